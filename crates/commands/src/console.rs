@@ -143,6 +143,10 @@ impl Output {
         self.0.write_fmt(text).map_err(write_failure)
     }
 
+    pub fn with_writer(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
+        write(&mut self.0).map_err(write_failure)
+    }
+
     pub fn flush(&mut self) -> Result<(), Failure> {
         self.0.flush().map_err(write_failure)
     }

@@ -38,6 +38,7 @@ mod sreport;
 mod srun;
 mod sshare;
 mod sstat;
+pub mod structured;
 pub mod tasks;
 mod up;
 mod usage;

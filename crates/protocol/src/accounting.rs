@@ -75,7 +75,7 @@ impl AccountingClient {
         };
         connection.set_timeout(Some(REPLY_PATIENCE))?;
         connection.send(request)?;
-        Ok(AccountingReplies { client: self, connection: Some(connection) })
+        Ok(AccountingReplies { client: Some(self), connection: Some(connection) })
     }
 
     /// Every reply, as `pick` unwraps it. One that it does not take is an error.
@@ -125,8 +125,15 @@ impl AccountingClient {
 
 /// The replies before `Reply::End`. An error is the last item.
 pub struct AccountingReplies<'a> {
-    client: &'a mut AccountingClient,
+    client: Option<&'a mut AccountingClient>,
     connection: Option<Connection>,
+}
+
+impl AccountingReplies<'_> {
+    /// Takes the connection away from the client, which makes another when it needs one.
+    pub fn detach(self) -> AccountingReplies<'static> {
+        AccountingReplies { client: None, connection: self.connection }
+    }
 }
 
 impl Iterator for AccountingReplies<'_> {
@@ -136,7 +143,7 @@ impl Iterator for AccountingReplies<'_> {
         let mut connection = self.connection.take()?;
         match connection.receive() {
             Ok(Reply::End) => {
-                self.client.idle = Some((connection, Instant::now()));
+                self.client.as_mut()?.idle = Some((connection, Instant::now()));
                 None
             }
             Ok(Reply::Refused(refusal)) => Some(Err(AccountingError::Refused(refusal))),

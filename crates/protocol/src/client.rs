@@ -91,7 +91,7 @@ impl Client {
         })?;
         match first {
             Reply::Refused(refusal) => Err(ClientError::Refused(refusal)),
-            first => Ok(Replies { client: self, connection: Some(connection), first: Some(first) }),
+            first => Ok(Replies { client: Some(self), connection: Some(connection), first: Some(first) }),
         }
     }
 
@@ -131,9 +131,16 @@ impl Client {
 
 /// The replies before `Reply::End`. An error is the last item.
 pub struct Replies<'a> {
-    client: &'a mut Client,
+    client: Option<&'a mut Client>,
     connection: Option<Connection>,
     first: Option<Reply>,
+}
+
+impl Replies<'_> {
+    /// Takes the connection away from the client, which makes another when it needs one.
+    pub fn detach(self) -> Replies<'static> {
+        Replies { client: None, connection: self.connection, first: self.first }
+    }
 }
 
 impl Iterator for Replies<'_> {
@@ -143,7 +150,7 @@ impl Iterator for Replies<'_> {
         let mut connection = self.connection.take()?;
         match self.first.take().map_or_else(|| connection.receive(), Ok) {
             Ok(Reply::End) => {
-                self.client.idle = Some(connection);
+                self.client.as_mut()?.idle = Some(connection);
                 None
             }
             Ok(Reply::Refused(refusal)) => Some(Err(ClientError::Refused(refusal))),

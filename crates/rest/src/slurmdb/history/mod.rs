@@ -1,0 +1,5 @@
+//! The routes for history.
+
+use crate::Routes;
+
+pub fn add_routes(_: &mut Routes) {}

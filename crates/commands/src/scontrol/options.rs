@@ -7,6 +7,7 @@ use super::commands;
 use super::show::Layout;
 use crate::console::{self, Failure};
 use crate::getopt::{Argument, Opt, Table, Value};
+use crate::structured::{self, Structured};
 
 #[derive(Default)]
 pub struct Options {
@@ -17,6 +18,7 @@ pub struct Options {
     pub quiet: bool,
     pub update_as: Option<Uid>,
     pub cluster: Option<Value>,
+    pub structured: Option<Structured>,
 }
 
 const NO_FEDERATION: Support = Support::Moot("a cluster is never part of a federation");
@@ -41,7 +43,7 @@ pub const TABLE: Table<Options> = Table::new(
         Opt::flag("-F --future", "Include nodes in the FUTURE state", |o: &mut Options| o.future = true)
             .env("SCONTROL_FUTURE"),
         Opt::flag("--hide", "Leave out hidden partitions and their jobs", |o| o.visibility = Visibility::Usual),
-        Opt::inert("--json", Argument::Optional("PARSER"), "Print JSON", Support::Refused),
+        Opt::optional("--json", "PARSER", "Print JSON", |o, v| structured::json(&mut o.structured, v)),
         Opt::inert("--local", Argument::None, "Only this cluster's jobs", NO_FEDERATION).env("SCONTROL_LOCAL"),
         Opt::flag("-o --oneliner", "Print each record on one line", |o| o.layout = Layout::OneLine),
         Opt::flag("-Q --quiet", "Fail without a message when the controller refuses", |o| o.quiet = true),
@@ -52,7 +54,7 @@ pub const TABLE: Table<Options> = Table::new(
             Ok(())
         }),
         Opt::flag("-v --verbose", "Undo --quiet", |o| o.quiet = false),
-        Opt::inert("--yaml", Argument::Optional("PARSER"), "Print YAML", Support::Refused),
+        Opt::optional("--yaml", "PARSER", "Print YAML", |o, v| structured::yaml(&mut o.structured, v)),
     ],
 )
 .epilogue(commands::help);

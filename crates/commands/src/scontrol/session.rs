@@ -7,10 +7,13 @@ use sluice_model::Cause;
 use sluice_model::grammar::JobRef;
 use sluice_model::message::{Change, JobFilter, JobView, NodeView, Query, Reply, Visibility};
 use sluice_protocol::{Client, ClientError};
+use sluice_rest::shape::Shown;
+use sluice_rest::{Call, Problem};
 
 use super::options::Options;
 use crate::console::{self, Failure, Output};
 use crate::getopt::Value;
+use crate::structured::Structured;
 
 pub struct Session<'a> {
     pub options: Options,
@@ -56,6 +59,16 @@ impl<'a> Session<'a> {
     pub fn config(&mut self) -> Result<Config, Failure> {
         self.cluster()?;
         Config::load(&locate(None)).map_err(Failure::error)
+    }
+
+    /// Prints what `ask` answers, for `--json` or `--yaml`.
+    pub fn print<R: Shown + Default>(
+        &mut self,
+        structured: Structured,
+        ask: impl FnOnce(&mut Call) -> Result<R, Problem>,
+    ) -> Result<(), Failure> {
+        let cluster = self.take_cluster()?;
+        structured.print(&self.cluster.insert(cluster).0, self.out, ask)
     }
 
     pub fn change(&mut self, change: Change) -> Answer<Reply> {

@@ -34,6 +34,9 @@ type Show = fn(&mut Session, Option<&Value>) -> Result<(), Failure>;
 const ASSOC_MGR: &str = "assoc_mgr";
 const TOPOLOGY: &str = "topology";
 
+/// The entities that heed `--json` and `--yaml`.
+const STRUCTURED: &[&str] = &["jobs", "jobid", "steps", "stepid"];
+
 pub const ENTITIES: &[Keyword<Show>] = &[
     Keyword::acts("aliases", 1, "[HOST]: the nodes that a host runs", hosts::aliases),
     Keyword::acts(ASSOC_MGR, 2, "[users=] [accounts=] [qos=] [flags=]: limits and their use", |it, word| {
@@ -72,6 +75,9 @@ pub fn run(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     let Assignment { key, value, .. } = Assignment::parse(first);
     let unknown = || Failure::plain(format_args!("invalid entity:{key} for keyword:show "));
     let entity = words::find(ENTITIES, &key).ok_or_else(unknown)?;
+    if session.options.structured.is_some() && !STRUCTURED.contains(&entity.name) {
+        return Err(words::not_built(&format!("JSON or YAML of {}", entity.name)));
+    }
     match (&value, rest) {
         (_, []) | (None, [_]) => entity.action()?(session, value.as_ref().or(rest.first())),
         _ if entity.name == ASSOC_MGR => assoc_mgr::show(session, value.iter().chain(rest)),

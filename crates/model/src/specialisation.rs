@@ -3,7 +3,7 @@
 use minicbor::{Decode, Encode};
 
 use crate::grammar::{Megabytes, TaskSet};
-use crate::{Machine, NodeSpec};
+use crate::{GPU, Machine, NodeSpec};
 
 /// What a node finds out of its reach under `SlurmdSpecOverride`. It takes the place of what `slurm.conf` says.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
@@ -66,11 +66,15 @@ impl NodeSpec {
 
     /// As `CpuSpecList` takes it.
     pub fn specialised_list(&self) -> String {
-        let spell = |range: std::ops::RangeInclusive<u32>| match range.into_inner() {
-            (first, last) if first == last => first.to_string(),
-            (first, last) => format!("{first}-{last}"),
-        };
-        self.specialised_cpus.ranges().map(spell).collect::<Vec<_>>().join(",")
+        self.specialised_cpus.without_strides()
+    }
+
+    /// `RestrictedCoresPerGPU`: the last cores beside each GPU.
+    pub fn cores_kept_for_gpus(&self) -> TaskSet {
+        self.gres.iter().filter(|unit| &*unit.name == GPU).fold(TaskSet::default(), |kept, gpu| {
+            let near: Vec<u32> = gpu.cores.difference(&kept).iter().collect();
+            kept.union(&near.into_iter().rev().take(self.restricted_cores_per_gpu as usize).collect())
+        })
     }
 
     pub fn specialised_cores(&self) -> u32 {

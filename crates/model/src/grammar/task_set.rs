@@ -176,6 +176,15 @@ impl TaskSet {
         (self.len > 1).then_some(whole.step)
     }
 
+    /// `0-2,4,6`, as CPUs and cores are listed.
+    pub fn without_strides(&self) -> String {
+        let spell = |range: RangeInclusive<u32>| match range.into_inner() {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        };
+        self.ranges().map(spell).collect::<Vec<_>>().join(",")
+    }
+
     pub fn intersection(&self, other: &Self) -> Self {
         self.combine(other, |ours, theirs| ours && theirs)
     }

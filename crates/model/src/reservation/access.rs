@@ -38,9 +38,26 @@ impl<T> Roll<T> {
     fn passes(&self, is_meant: impl Fn(&T) -> bool) -> bool {
         self.members.is_empty() || self.members.iter().any(is_meant) != self.denies
     }
+
+    fn listed(&self, name: fn(&T) -> &Name) -> Vec<String> {
+        self.members.iter().map(|member| format!("{}{}", if self.denies { "-" } else { "" }, name(member))).collect()
+    }
 }
 
 impl Access {
+    /// Those who are kept out have a `-` in front, as do such accounts.
+    pub fn listed_users(&self) -> Vec<String> {
+        self.users.listed(|user| &user.0)
+    }
+
+    pub fn listed_groups(&self) -> Vec<String> {
+        self.groups.listed(|group| &group.0)
+    }
+
+    pub fn listed_accounts(&self) -> Vec<String> {
+        self.accounts.listed(|account| account)
+    }
+
     pub fn admits_user(&self, user: &User) -> bool {
         let is_in = |group: Gid| user.gid == group || user.groups.iter().any(|(own, _)| *own == group);
         self.users.passes(|(_, uid)| *uid == user.uid) && self.groups.passes(|(_, group)| is_in(*group))

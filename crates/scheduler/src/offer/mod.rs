@@ -5,7 +5,7 @@ mod units;
 
 use sluice_config::AllocationUnit;
 use sluice_model::grammar::{Megabytes, TaskSet};
-use sluice_model::{GPU, MemoryRule, NodeSpec};
+use sluice_model::{MemoryRule, NodeSpec};
 
 use self::units::Units;
 use crate::backfill::{Gauge, WHOLE};
@@ -79,16 +79,12 @@ impl<'a> Offer<'a> {
         within_limit.copied().collect()
     }
 
-    /// `RestrictedCoresPerGPU`: the last cores beside each GPU are not for a job without one.
+    /// They are not for a job without a GPU.
     fn cores_kept_for_gpus(&self) -> TaskSet {
-        let (mut kept, each) = (TaskSet::default(), self.spec.restricted_cores_per_gpu as usize);
-        if each > 0 && !self.shape.wants.has_gpus() && self.shape.unit != AllocationUnit::Node {
-            for gpu in self.spec.gres.iter().filter(|unit| &*unit.name == GPU) {
-                let near: Vec<u32> = gpu.cores.difference(&kept).iter().collect();
-                kept = kept.union(&near.into_iter().rev().take(each).collect());
-            }
-        }
-        kept
+        let is_kept_out = self.spec.restricted_cores_per_gpu > 0
+            && !self.shape.wants.has_gpus()
+            && self.shape.unit != AllocationUnit::Node;
+        if is_kept_out { self.spec.cores_kept_for_gpus() } else { TaskSet::default() }
     }
 
     fn count_open_units(&self) -> u32 {

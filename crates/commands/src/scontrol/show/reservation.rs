@@ -1,8 +1,8 @@
 //! `show reservation`.
 
-use sluice_model::grammar::{Padded, TaskSet};
+use sluice_model::ReservationView;
+use sluice_model::grammar::Padded;
 use sluice_model::message::{Query, Reply};
-use sluice_model::{Name, ReservationView, Roll};
 
 use super::Style;
 use super::record::{NULL, Record};
@@ -33,12 +33,12 @@ fn record(view: &ReservationView, style: &Style) -> Record {
     record.pair_or("Features", reservation.features.as_ref(), NULL);
     record.pair_or("PartitionName", reservation.partition.as_ref(), NULL).pair("Flags", view.flags());
     for (node, cores) in &view.core_ids {
-        record.line().blank().blank().pair("NodeName", node).pair("CoreIDs", ranges(cores));
+        record.line().blank().blank().pair("NodeName", node).pair("CoreIDs", cores.without_strides());
     }
     record.line().list_or("TRES", &view.tres(), NULL);
-    record.line().list_or("Users", &listed(&access.users, |user| &user.0), NULL);
-    record.list_or("Groups", &listed(&access.groups, |group| &group.0), NULL);
-    record.list_or("Accounts", &listed(&access.accounts, |account| account), NULL);
+    record.line().list_or("Users", &access.listed_users(), NULL);
+    record.list_or("Groups", &access.listed_groups(), NULL);
+    record.list_or("Accounts", &access.listed_accounts(), NULL);
     record.pair_or("Licenses", reservation.licences_as_typed.as_ref(), NULL);
     record.pair("State", view.state()).pair("BurstBuffer", NULL);
     record.line().pair_or("MaxStartDelay", reservation.max_start_delay.map(Padded), NULL);
@@ -46,14 +46,4 @@ fn record(view: &ReservationView, style: &Style) -> Record {
         record.line().text("Comment", comment);
     }
     record
-}
-
-fn listed<T>(roll: &Roll<T>, name: fn(&T) -> &Name) -> Vec<String> {
-    roll.members.iter().map(|member| format!("{}{}", if roll.denies { "-" } else { "" }, name(member))).collect()
-}
-
-/// Without the strides that an array's tasks are shown with.
-fn ranges(cores: &TaskSet) -> String {
-    let spell = |(first, last): (u32, u32)| if first == last { first.to_string() } else { format!("{first}-{last}") };
-    cores.ranges().map(|range| spell(range.into_inner())).collect::<Vec<_>>().join(",")
 }

@@ -10,6 +10,7 @@ use sluice_model::{Name, Write};
 use tokio::sync::oneshot;
 
 use crate::context::{Context, lock};
+use crate::freshness::Touched;
 use crate::mail::Postbox;
 use crate::node_link::{Delivery, Link};
 use crate::scripts::Scripts;
@@ -22,6 +23,7 @@ pub(crate) struct Batch {
     pub answers: Vec<(oneshot::Sender<Reply>, Reply)>,
     /// One for each `Effect::Welcome`, in the same order.
     pub new_links: Vec<Link>,
+    pub has_finished_round: bool,
 }
 
 /// The engine's end. One batch is in flight at a time.
@@ -71,7 +73,8 @@ struct Releaser {
 
 impl Releaser {
     fn commit(&mut self, batch: Batch) -> Outcome {
-        let Batch { output: Output { writes, history, effects }, snapshot, answers, new_links } = batch;
+        let touched = Touched::by(&batch);
+        let Batch { output: Output { writes, history, effects, .. }, snapshot, answers, new_links, .. } = batch;
         if !writes.is_empty() || !history.is_empty() {
             let mut store = lock(&self.context.store);
             // Nodes then register anew, and hear what the store really holds.
@@ -85,6 +88,7 @@ impl Releaser {
         }
         // Freeing the old snapshot takes time, so it waits until the end, outside the lock.
         let _earlier = std::mem::replace(&mut *lock(&self.context.snapshot), snapshot);
+        self.context.freshness.note(touched);
         let mut new_links = new_links.into_iter();
         for effect in effects {
             self.release(effect, &mut new_links);

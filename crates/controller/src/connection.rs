@@ -111,7 +111,7 @@ pub(crate) async fn make_change(
 /// What a submission needs of the outside world before it reaches the core: the user that `--uid` and `--gid` name.
 async fn admit(context: &Context, caller: Caller, change: &Change) -> Result<Caller, Refusal> {
     let Change::Submit(job) = change else { return Ok(caller) };
-    if job.as_user.is_none() && job.as_group.is_none() {
+    if !job.is_for_another_than(&caller.user) {
         return Ok(caller);
     }
     // SlurmUser administers the cluster, but that does not make it everyone.

@@ -22,6 +22,7 @@ pub(crate) struct Context {
     pub store: Mutex<Store>,
     pub blobs: Mutex<BlobCache>,
     pub topics: Topics,
+    pub freshness: crate::freshness::Freshness,
     pub statistics: Recorder,
     pub accounting: Accounting,
     pub directory: Directory,

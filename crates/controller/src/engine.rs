@@ -180,8 +180,9 @@ impl Engine {
     }
 
     fn hand_over(&mut self) {
-        self.context.statistics.settle(&mut self.cluster);
+        let work = self.context.statistics.settle(&mut self.cluster);
         self.committer.start(Batch {
+            has_finished_round: work.finished_round.is_some(),
             output: self.cluster.take_output(),
             snapshot: Arc::new(self.cluster.clone()),
             answers: std::mem::take(&mut self.answers),
@@ -229,6 +230,7 @@ impl Engine {
         self.cluster = Cluster::recover(self.config.clone(), records, Recovery::Everything, self.last_turn);
         self.attendants.keys().for_each(|attended| self.cluster.attend(*attended, Attendance::Present));
         *lock(&self.context.snapshot) = Arc::new(self.cluster.clone());
+        self.context.freshness.note(crate::freshness::Touched::ALL);
         self.context.topics.announce_all();
         Ok(())
     }

@@ -15,6 +15,7 @@ mod connection;
 mod context;
 mod directory;
 mod engine;
+mod freshness;
 mod mail;
 mod node_link;
 mod query;

@@ -52,6 +52,10 @@ async fn replies<'a>(
             Box::new(std::iter::empty())
         }
         Query::Jobs(filter) => Box::new(cluster.list_jobs(caller, filter)?.map(|job| Reply::Job(job.into()))),
+        Query::DetailedJobs(filter) => {
+            Box::new(cluster.list_jobs(caller, filter)?.map(|job| Reply::DetailedJob(cluster.in_detail(job).into())))
+        }
+        Query::LastUpdate => one(Reply::LastUpdate(context.freshness.read())),
         Query::Steps(filter) => Box::new(cluster.list_steps(caller, filter)?.map(|step| Reply::Step(step.into()))),
         Query::Nodes(named, visibility) => {
             Box::new(cluster.list_nodes(caller, named.as_deref(), *visibility)?.map(|node| Reply::Node(node.into())))

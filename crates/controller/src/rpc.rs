@@ -26,7 +26,7 @@ const ONE_JOB: Kind = Kind(2021, "REQUEST_JOB_INFO_SINGLE");
 /// `None` for what has no counterpart in Slurm.
 pub(crate) fn of_request(request: &Request) -> Option<Kind> {
     match request {
-        Request::Query(Query::Accounted) | Request::Accounting => None,
+        Request::Query(Query::Accounted | Query::LastUpdate) | Request::Accounting => None,
         Request::Query(query) => Some(of_query(query)),
         Request::Change(_, change) => Some(of_change(change)),
         Request::Watch(Watch::End(_)) => Some(ONE_JOB),
@@ -38,9 +38,9 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
 
 fn of_query(query: &Query) -> Kind {
     match query {
-        Query::Ping | Query::Accounted => PING,
-        Query::Jobs(filter) if filter.jobs.len() == 1 => ONE_JOB,
-        Query::Jobs(_) => Kind(2003, "REQUEST_JOB_INFO"),
+        Query::Ping | Query::Accounted | Query::LastUpdate => PING,
+        Query::Jobs(filter) | Query::DetailedJobs(filter) if filter.jobs.len() == 1 => ONE_JOB,
+        Query::Jobs(_) | Query::DetailedJobs(_) => Kind(2003, "REQUEST_JOB_INFO"),
         Query::Steps(_) => Kind(2005, "REQUEST_JOB_STEP_INFO"),
         Query::Nodes(..) => Kind(2007, "REQUEST_NODE_INFO"),
         Query::Partitions(_) => Kind(2009, "REQUEST_PARTITION_INFO"),

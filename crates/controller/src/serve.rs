@@ -172,6 +172,7 @@ fn start_engine(config: &Shared<Config>, options: &Options) -> Result<(Arc<Conte
         store: Mutex::new(store),
         blobs: Mutex::default(),
         topics: Default::default(),
+        freshness: crate::freshness::Freshness::new(),
         statistics: Default::default(),
         directory: Directory::new(settings.group_update_time),
         slurm_uid: settings.slurm_uid()?,

@@ -105,7 +105,7 @@ impl Recorder {
     }
 
     /// `Cluster::settle`, with its stages timed.
-    pub fn settle(&self, cluster: &mut Cluster) {
+    pub fn settle(&self, cluster: &mut Cluster) -> sluice_model::message::SchedulerWork {
         let (mut in_order, mut backfill) = (Duration::ZERO, Duration::ZERO);
         let mut current = (Stage::InOrder, Instant::now());
         let mut enter = |stage| {
@@ -136,6 +136,7 @@ impl Recorder {
             rounds.rounds_cut_short += u64::from(round.was_cut_short);
             rounds.last_finished = Some(now);
         }
+        work
     }
 
     pub fn reset(&self) {

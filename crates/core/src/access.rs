@@ -33,11 +33,13 @@ enum Audience {
     Nodes,
 }
 
-fn audience(request: &Request) -> Audience {
+fn audience(caller: &Caller, request: &Request) -> Audience {
     match request {
         Request::Query(query) => match query {
             Query::Ping
             | Query::Jobs(_)
+            | Query::DetailedJobs(_)
+            | Query::LastUpdate
             | Query::Steps(_)
             | Query::Nodes(..)
             | Query::Partitions(_)
@@ -54,7 +56,7 @@ fn audience(request: &Request) -> Audience {
             Query::ResetStatistics => Audience::Operators,
         },
         Request::Change(_, change) => match change {
-            Change::Submit(job) if job.as_user.is_some() || job.as_group.is_some() => Audience::Administrators,
+            Change::Submit(job) if job.is_for_another_than(&caller.user) => Audience::Administrators,
             Change::Submit(_) | Change::TakeJobId => Audience::Anyone,
             Change::Control(_, verb) => match verb {
                 JobVerb::Cancel
@@ -93,7 +95,7 @@ fn audience(request: &Request) -> Audience {
 impl Caller {
     /// Every request passes here first.
     pub fn may_send(&self, request: &Request) -> Result<(), Cause> {
-        let is_allowed = match audience(request) {
+        let is_allowed = match audience(self, request) {
             Audience::Anyone | Audience::Owners => true,
             Audience::Operators => self.is_operator(),
             Audience::Administrators => self.is_administrator(),

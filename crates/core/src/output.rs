@@ -21,6 +21,8 @@ pub struct Output {
     pub history: Vec<HistoryEntry>,
     /// In the order in which they have to happen.
     pub effects: Vec<Effect>,
+    /// Also in what is not stored, such as a node's load or whether it responds.
+    pub has_changed_nodes: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -103,6 +105,7 @@ pub(crate) struct Journal {
     pub history: crate::history::Notes,
     pub effects: Vec<Effect>,
     pub counts: JobCounts,
+    pub has_changed_nodes: bool,
 }
 
 impl Cluster {
@@ -116,7 +119,12 @@ impl Cluster {
             Some(record) => Write::Put(key, record),
             None => Write::Delete(key),
         }));
-        Output { writes, history, effects: take(&mut self.journal.effects) }
+        Output {
+            writes,
+            history,
+            effects: take(&mut self.journal.effects),
+            has_changed_nodes: take(&mut self.journal.has_changed_nodes),
+        }
     }
 
     /// In place of `take_output`, for a caller that stores nothing.

@@ -1,7 +1,7 @@
 //! The options that ask for generic resources, and which of them yields to another.
 
 use sluice_config::Settings;
-use sluice_model::grammar::{GpuClocks, Gres, GresBind, GresBindKind, GresList, Megabytes, NodeCount, TresBind};
+use sluice_model::grammar::{GpuClocks, Gres, GresBind, GresBindKind, GresList, Megabytes, TresBind};
 use sluice_model::{Cause, CoreBinding, GPU, GresRequest, Name, Refusal, ResourceRequest, is_gpu_share};
 
 use super::resolve::{Clash, is_typed, stronger, value};
@@ -70,16 +70,6 @@ fn list(text: Option<String>) -> Result<Option<GresList>, Failure> {
     text.map(|text| text.parse().map_err(|_| refused(Cause::InvalidTres))).transpose()
 }
 
-/// Each task is bound to what it asked for, of all kinds together.
-fn implied_binding(per_task: Option<&GresList>) -> Option<String> {
-    let list = per_task?;
-    let mut names: Vec<&Name> = Vec::new();
-    for gres in list.items.iter().filter(|gres| gres.count > 0) {
-        names.extend((!names.contains(&&gres.name)).then_some(&gres.name));
-    }
-    joined(names.into_iter().map(|name| Some(format!("gres/{name}:per_task:{}", list.count_of(name)))), "+")
-}
-
 impl JobOptions {
     /// An empty value takes back what a weaker source has set.
     pub(super) fn sourced_text(&self, value: &Value) -> Text {
@@ -97,7 +87,7 @@ impl JobOptions {
     pub(super) fn set_gres_per_task(&mut self, items: &[Name]) {
         let text = (!items.is_empty()).then(|| items.join(","));
         if self.source == Source::Environment {
-            self.gres.implied_by_variables = implied_binding(list(text.clone()).ok().flatten().as_ref());
+            self.gres.implied_by_variables = list(text.clone()).ok().flatten().and_then(|list| list.implied_binding());
         }
         self.gres.per_task = text.and_then(|text| self.sourced(text));
     }
@@ -185,7 +175,7 @@ impl JobOptions {
             one_task_per_sharing: options.one_task_per_sharing,
         };
         if self.step.job.is_none() {
-            imply_counts(resources);
+            resources.imply_counts();
         }
         Ok(())
     }
@@ -275,7 +265,8 @@ impl JobOptions {
         let mut given: Vec<_> = tres_bind.iter().filter(|given| !is_implied(given)).chain(gpu_bind).collect();
         given.sort_by_key(|given| !given.is_typed());
         let single = tasks_per_gpu.filter(|_| self.command == Command::Srun);
-        let implied = [implied_binding(per_task), single.map(|tasks| format!("gres/{GPU}:single:{tasks}"))];
+        let implied =
+            [per_task.and_then(GresList::implied_binding), single.map(|tasks| format!("gres/{GPU}:single:{tasks}"))];
         let mut items: Vec<&str> = Vec::new();
         for item in
             given.iter().map(|given| &given.value).chain(implied.iter().flatten()).flat_map(|text| text.split('+'))
@@ -319,43 +310,7 @@ impl JobOptions {
             step.sockets_per_node = step.sockets_per_node.or(job.sockets_per_node);
         }
         if !is_typed(&self.tasks) && !self.step.external_launcher {
-            step.tasks = implied_tasks(step).or(step.tasks);
+            step.tasks = step.implied_tasks().or(step.tasks);
         }
-    }
-}
-
-/// `--gpus` over `--gpus-per-task`, or the GPUs times `--ntasks-per-gpu`.
-fn implied_tasks(resources: &ResourceRequest) -> Option<u32> {
-    let gres = &resources.gres;
-    let gpus = |list: &Option<GresList>| list.as_ref().map(|list| list.count_of(GPU)).filter(|&count| count > 0);
-    let nodes = resources.nodes.as_ref().map_or(1, |nodes| nodes.min.max(1));
-    let tasks = match gres.tasks_per_gpu {
-        Some(each) => gpus(&gres.per_job)
-            .or(gpus(&gres.per_node).and_then(|count| count.checked_mul(nodes.into())))?
-            .checked_mul(each.into())?,
-        None => gpus(&gres.per_job)? / gpus(&gres.per_task)?,
-    };
-    u32::try_from(tasks).ok().filter(|&tasks| tasks > 0)
-}
-
-/// The counts of a job's tasks and nodes that follow from those of its GPUs.
-fn imply_counts(resources: &mut ResourceRequest) {
-    let gres = &resources.gres;
-    let implied_nodes = |item: &Gres| {
-        let [job, node, ..] = gres.counts_of(item);
-        u32::try_from(job? / node?).ok().filter(|&nodes| nodes > 0)
-    };
-    let allows = |nodes: &u32| {
-        resources.nodes.as_ref().is_none_or(|range| (range.min..=range.max.unwrap_or(u32::MAX)).contains(nodes))
-    };
-    if let Some(nodes) = gres.wanted().find_map(implied_nodes).filter(allows) {
-        resources.nodes = Some(NodeCount::exactly(nodes));
-    }
-    if resources.tasks.is_none() || resources.gres.tasks_per_gpu.is_some() {
-        resources.tasks = implied_tasks(resources).or(resources.tasks);
-    }
-    let is_per_task = resources.gres.per_task.iter().flat_map(|list| &list.items).any(|gres| gres.count > 0);
-    if is_per_task && resources.tasks.or(resources.tasks_per_node).is_none() && resources.gres.per_node.is_none() {
-        resources.tasks = resources.nodes.as_ref().and_then(|nodes| nodes.max.filter(|most| *most == nodes.min));
     }
 }

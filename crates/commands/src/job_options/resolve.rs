@@ -133,9 +133,7 @@ impl JobOptions {
         if !is_arbitrary(resources)
             && let Some(list) = &mut resources.required_nodes
         {
-            let mut hosts: Vec<_> = list.sorted().iter().collect();
-            hosts.dedup();
-            *list = hosts.into_iter().collect();
+            *list = list.distinct();
         }
         Ok(())
     }
@@ -163,16 +161,12 @@ impl JobOptions {
             }
             return Ok(());
         };
-        if tasks < fewest_nodes {
-            if !self.quiet || self.command == Command::Srun {
-                console::warning(format_args!(
-                    "can't run {tasks} processes on {fewest_nodes} nodes, setting nnodes to {tasks}"
-                ));
-            }
-            resources.nodes = Some(NodeCount::exactly(tasks));
-        } else if let Some(count) = resources.nodes.as_mut().filter(|count| count.sizes.is_none()) {
-            count.max = count.max.map(|max| max.min(tasks));
+        if tasks < fewest_nodes && (!self.quiet || self.command == Command::Srun) {
+            console::warning(format_args!(
+                "can't run {tasks} processes on {fewest_nodes} nodes, setting nnodes to {tasks}"
+            ));
         }
+        resources.fit_nodes_to_tasks(fewest_nodes);
         if let Some(NodeDistribution::Plane(size)) = resources.distribution.and_then(|order| order.nodes)
             && fewest_nodes.min(tasks).saturating_sub(1).saturating_mul(size.get()) >= tasks
         {

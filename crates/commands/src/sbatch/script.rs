@@ -6,13 +6,10 @@ use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 
-use bstr::ByteSlice;
-use sluice_model::{Cause, Text, describe};
+use sluice_model::{Cause, Text, describe, runnable_script};
 
 use crate::console::Failure;
 use crate::job_options::JobOptions;
-
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 pub struct Script {
     pub text: Text,
@@ -43,10 +40,7 @@ impl Script {
             let detail = format!("the script is larger than max_script_size, which is {max_size} bytes");
             return Err(options.refused(Cause::PathTooLong.because(detail)));
         }
-        let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
-        if let Some(fault) = fault(text) {
-            return Err(Failure::error(fault));
-        }
+        let text = runnable_script(&bytes).map_err(Failure::error)?;
         let job_name = path.as_deref().and_then(Path::file_name).map_or("sbatch".into(), Text::from);
         Ok(Self { text: text.into(), path, job_name })
     }
@@ -69,24 +63,4 @@ fn read(source: impl Read, max_size: usize) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take((max_size as u64).saturating_add(1)).read_to_end(&mut bytes)?;
     Ok(bytes)
-}
-
-fn fault(text: &[u8]) -> Option<&'static str> {
-    if text.is_empty() {
-        Some("Batch script is empty!")
-    } else if text.trim_ascii().is_empty() {
-        Some("Batch script contains only whitespace!")
-    } else if !text.starts_with(b"#!") {
-        Some(
-            "This does not look like a batch script.  The first\n\
-             line must start with #! followed by the path to an interpreter.\n\
-             For instance: #!/bin/sh",
-        )
-    } else if text.contains(&0) {
-        Some("The Slurm controller does not allow scripts that\ncontain a NULL character '\\0'.")
-    } else if text.contains_str("\r\n") {
-        Some("Batch script contains DOS line breaks (\\r\\n)\ninstead of expected UNIX line breaks (\\n).")
-    } else {
-        None
-    }
 }

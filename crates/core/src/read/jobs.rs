@@ -2,7 +2,7 @@
 
 use sluice_config::AllocationUnit;
 use sluice_model::grammar::{Distribution, JobRef, TaskSet, TimeLimit};
-use sluice_model::message::{JobFilter, JobView, StepView};
+use sluice_model::message::{DetailedJob, JobFilter, JobView, NodeGeometry, StepView};
 use sluice_model::{
     BlobId, Cause, Exit, Hold, Job, JobKind, Outcome, OverSubscribe, Partition, Reason, Refusal, Run, Shared, Step,
     StepId, StepLayout, StepNumber, StepShare, Timestamp,
@@ -18,6 +18,16 @@ impl Cluster {
         filter: &'a JobFilter,
     ) -> Result<impl Iterator<Item = JobView> + Send + 'a, Refusal> {
         Ok(self.pick_listed(self.selector(caller, filter)?)?.map(|pick| self.job_view(pick.narrowed())))
+    }
+
+    pub fn in_detail(&self, view: JobView) -> DetailedJob {
+        let inventory = &self.nodes.inventory;
+        let geometry = |name: &str| {
+            let spec = &inventory.specs()[inventory.find(name)?];
+            Some(NodeGeometry { sockets: spec.sockets, cores_per_socket: spec.cores_per_socket, cpus: spec.cpus })
+        };
+        let geometries = view.shares().map(|share| geometry(&share.node).unwrap_or_default()).collect();
+        DetailedJob { view, geometries }
     }
 
     pub fn list_steps<'a>(

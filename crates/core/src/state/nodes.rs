@@ -221,6 +221,7 @@ impl Cluster {
         let specialised = |state: &NodeState| state.machine.as_ref().and_then(|machine| machine.specialised.clone());
         let (before, specialised_before) = (state.status.clone(), specialised(state));
         change(state);
+        self.journal.has_changed_nodes = true;
         self.nodes.has_news |= state.status.gres != before.gres || specialised(state) != specialised_before;
         let (status, presence) = (state.status.clone(), state.presence);
         if status != before {

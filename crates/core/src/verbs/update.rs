@@ -2,7 +2,7 @@
 
 use sluice_model::grammar::{Dependency, TaskSet, TimeLimit};
 use sluice_model::message::{Adjustment, JobEdit};
-use sluice_model::{Cause, Hold, Job, JobRequest, Phase, Refusal, ResourceRequest, Step, StepId, Text};
+use sluice_model::{Cause, Hold, Job, JobRequest, Phase, Refusal, Step, StepId};
 
 use super::relicense::relicense;
 use super::vet::{Fit, check_texts, vet};
@@ -141,83 +141,8 @@ fn edit_job(cluster: &Cluster, caller: &Caller, job: &mut Job, edit: &JobEdit) -
         _ => {}
     }
     let request = &mut job.spec.make_mut().request;
-    let is_made = edit_labels(request, edit) || (is_pending && edit_plans(request, edit));
+    let is_made = request.edit_labels(edit) || (is_pending && request.edit_plans(edit));
     if is_made { Ok(()) } else { Err(Cause::NotPending.into()) }
-}
-
-/// What can be changed at any time. Returns whether the edit was one of those.
-fn edit_labels(request: &mut JobRequest, edit: &JobEdit) -> bool {
-    match edit.clone() {
-        JobEdit::Name(name) => request.name = name,
-        JobEdit::Comment(text) => request.comment = text,
-        JobEdit::AdminComment(text) => request.admin_comment = text,
-        JobEdit::Extra(text) => request.extra = text,
-        JobEdit::Wckey(key) => request.wckey = key,
-        JobEdit::Qos(qos) => request.qos = qos,
-        JobEdit::Nice(nice) => request.nice = Some(nice),
-        JobEdit::SiteFactor(factor) => request.site_factor = Some(factor),
-        JobEdit::Requeue(may) => request.requeue = Some(may),
-        JobEdit::MailTypes(types) => request.mail_types = Some(types),
-        JobEdit::MailUser(address) => request.mail_user = address,
-        JobEdit::TimeMin(least) => request.time_min = Some(least),
-        _ => return false,
-    }
-    true
-}
-
-/// What can be changed until the job starts. Returns whether the edit was one of those.
-fn edit_plans(request: &mut JobRequest, edit: &JobEdit) -> bool {
-    match edit.clone() {
-        JobEdit::Account(account) => request.account = account.map(|account| account.to_lowercase().into()),
-        JobEdit::Reservations(reservations) => request.reservations = reservations,
-        JobEdit::Partitions(partitions) => request.partitions = partitions,
-        JobEdit::Begin(begin) => request.begin = Some(begin),
-        JobEdit::Deadline(deadline) => request.deadline = Some(deadline),
-        JobEdit::WorkDir(path) => {
-            request.launch.work_dir = Text::from(request.launch.work_dir.as_path().join(path.as_path()))
-        }
-        JobEdit::Stdin(path) => request.launch.stdin = path,
-        JobEdit::Stdout(path) => request.launch.stdout = path,
-        JobEdit::Stderr(path) => request.launch.stderr = path,
-        edit => return edit_resources(request.resources.make_mut(), edit),
-    }
-    true
-}
-
-fn edit_resources(resources: &mut ResourceRequest, edit: JobEdit) -> bool {
-    match edit {
-        JobEdit::Nodes(count) => {
-            // A job has a task on each node at least.
-            resources.tasks = resources.tasks.map(|tasks| tasks.max(count.min));
-            resources.nodes = Some(count);
-        }
-        JobEdit::Tasks(tasks) => resources.tasks = Some(tasks),
-        JobEdit::Cpus(cpus) => resources.tasks = Some(cpus.div_ceil(resources.cpus_per_task.unwrap_or(1).max(1))),
-        JobEdit::CpusPerTask(cpus) => resources.cpus_per_task = Some(cpus),
-        JobEdit::TasksPerNode(tasks) => resources.tasks_per_node = Some(tasks),
-        JobEdit::MinCpusPerNode(cpus) => resources.min_cpus_per_node = Some(cpus),
-        JobEdit::SocketsPerNode(sockets) => resources.sockets_per_node = Some(sockets),
-        JobEdit::CoresPerSocket(cores) => resources.cores_per_socket = Some(cores),
-        JobEdit::ThreadsPerCore(threads) => resources.threads_per_core = Some(threads),
-        JobEdit::Memory(memory) => resources.memory = Some(memory),
-        JobEdit::TmpDisk(size) => resources.tmp_disk = Some(size),
-        JobEdit::RequiredNodes(nodes) => resources.required_nodes = nodes,
-        JobEdit::ExcludedNodes(nodes) => resources.excluded_nodes = nodes,
-        JobEdit::Constraint(features) => resources.constraint = features,
-        JobEdit::Prefer(features) => resources.prefer = features,
-        JobEdit::Licences(licences) => resources.licences = licences,
-        JobEdit::Gres(edit) => edit.apply(resources),
-        JobEdit::Sharing(sharing) => resources.sharing = Some(sharing),
-        JobEdit::Contiguous(contiguous) => resources.contiguous = contiguous,
-        JobEdit::Switches(leaves, patience) => {
-            let limit = resources.switches.get_or_insert_default();
-            (limit.leaves, limit.patience) = (leaves, patience.unwrap_or(limit.patience));
-        }
-        JobEdit::SwitchWait(patience) => resources.switches.get_or_insert_default().patience = patience,
-        JobEdit::SetAside(amount) => resources.set_aside = amount,
-        _ => return false,
-    }
-    true
 }
 
 fn adjusted(limit: TimeLimit, adjustment: Adjustment) -> Result<TimeLimit, Refusal> {

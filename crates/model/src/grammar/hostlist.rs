@@ -47,6 +47,13 @@ impl HostList {
         self.0.iter().map(Run::len).fold(0, usize::saturating_add)
     }
 
+    /// Sorted, with each host once.
+    pub fn distinct(&self) -> Self {
+        let mut hosts: Vec<_> = self.sorted().iter().collect();
+        hosts.dedup();
+        hosts.into_iter().collect()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

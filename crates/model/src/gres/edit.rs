@@ -2,8 +2,8 @@
 
 use minicbor::{Decode, Encode};
 
-use crate::ResourceRequest;
 use crate::grammar::{GpuClocks, GresBindKind, GresList, Megabytes, TresBind};
+use crate::{Cause, GPU, ResourceRequest};
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub enum GresEdit {
@@ -26,6 +26,19 @@ pub enum GresEdit {
 }
 
 impl GresEdit {
+    /// `gres/gpu:AMOUNT`, or nothing.
+    pub fn parse_per_gpu<T: std::str::FromStr>(text: &str) -> Result<Option<T>, Cause> {
+        let amount = text.trim_start_matches("gres/").strip_prefix(GPU).and_then(|rest| rest.strip_prefix([':', '=']));
+        let parsed = amount.and_then(|amount| amount.parse().ok());
+        if parsed.is_some() || text.is_empty() { Ok(parsed) } else { Err(Cause::InvalidTres) }
+    }
+
+    /// `gpu:SPEED`, or nothing.
+    pub fn parse_clocks(text: &str) -> Result<Self, Cause> {
+        let clocks = || text.strip_prefix("gpu:")?.parse().ok();
+        (!text.is_empty()).then(|| clocks().ok_or(Cause::InvalidTres)).transpose().map(Self::Clocks)
+    }
+
     /// What the new value excludes or outdates goes.
     pub fn apply(self, resources: &mut ResourceRequest) {
         let gres = &mut resources.gres;

@@ -3,6 +3,7 @@
 mod check;
 mod device;
 mod edit;
+mod implied;
 mod reported;
 mod shown;
 

@@ -7,9 +7,11 @@
 //! ```
 
 mod array;
+mod edit;
 mod prologs;
 mod request;
 mod run;
+mod script;
 mod state;
 mod trail;
 mod variables;
@@ -20,6 +22,7 @@ pub use array::{Array, ArrayPart, ArrayTasks};
 pub use prologs::Prologs;
 pub use request::{Inherited, JobRequest, LaunchRequest, OpenMode, Origin, ProcessLimit, ResourceRequest, Sharing};
 pub use run::{Allocation, NodeShare, Run};
+pub use script::runnable_script;
 pub use state::{Ending, Exit, Hold, JobState, Outcome};
 pub use trail::{JobTrail, RunTrail};
 pub use variables::{Environment, component_variable, describes_job};

@@ -155,6 +155,18 @@ pub struct ResourceRequest {
     pub set_aside: Option<SetAside>,
 }
 
+impl ResourceRequest {
+    /// No node goes without a task. `fewest_nodes` is by the count of nodes, or else by their list.
+    pub fn fit_nodes_to_tasks(&mut self, fewest_nodes: u32) {
+        let Some(tasks) = self.tasks else { return };
+        if tasks < fewest_nodes {
+            self.nodes = Some(NodeCount::exactly(tasks));
+        } else if let Some(count) = self.nodes.as_mut().filter(|count| count.sizes.is_none()) {
+            count.max = count.max.map(|max| max.min(tasks));
+        }
+    }
+}
+
 /// `--exclusive` and `--oversubscribe`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 #[cbor(index_only)]

@@ -81,6 +81,11 @@ pub enum Query {
     /// Not a change, as the statistics are not stored.
     #[n(62)]
     ResetStatistics,
+    #[n(100)]
+    LastUpdate,
+    /// As `Jobs`, but answered by `Reply::DetailedJob`.
+    #[n(101)]
+    DetailedJobs(#[n(0)] JobFilter),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -144,6 +149,13 @@ pub struct Submission {
     /// the first one's id cover them all, and so does a `JobRef` without a component.
     #[n(5)]
     pub components: Vec<JobRequest>,
+}
+
+impl Submission {
+    /// Anyone may name their own user and group.
+    pub fn is_for_another_than(&self, user: &User) -> bool {
+        self.as_user.is_some_and(|uid| uid != user.uid) || self.as_group.is_some_and(|gid| gid != user.gid)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -222,6 +234,10 @@ pub enum Reply {
     Reservation(#[n(0)] Box<ReservationView>),
     #[n(31)]
     ReservationCreated(#[n(0)] Name),
+    #[n(100)]
+    LastUpdate(#[n(0)] super::LastUpdate),
+    #[n(101)]
+    DetailedJob(#[n(0)] Box<super::DetailedJob>),
     #[n(60)]
     Priority(#[n(0)] Box<super::PriorityView>),
     #[n(61)]

@@ -24,4 +24,7 @@ pub use standing::{AssociationView, Consumption, FairShare, QosView, Standing, S
 pub use statistics::{
     BackfillStatistics, Calls, JobCounts, PassStatistics, RoundSize, Rpc, SchedulerWork, Series, Statistics,
 };
-pub use view::{Demand, Forecast, JobGres, JobView, LicenceView, NodeView, PartitionView, StepView, Visibility};
+pub use view::{
+    Demand, DetailedJob, Forecast, JobGres, JobView, LastUpdate, LicenceView, NodeGeometry, NodeView, PartitionView,
+    StepView, Visibility,
+};

@@ -63,6 +63,49 @@ pub struct JobView {
     pub requested_tres: Tres,
 }
 
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct DetailedJob {
+    #[n(0)]
+    pub view: JobView,
+    /// One for each of `JobView::shares`.
+    #[n(1)]
+    pub geometries: Vec<NodeGeometry>,
+}
+
+/// What the numbers in `NodeShare::cpus` stand for. All is zero for a node that is gone.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]
+pub struct NodeGeometry {
+    #[n(0)]
+    pub sockets: u32,
+    #[n(1)]
+    pub cores_per_socket: u32,
+    #[n(2)]
+    pub cpus: u32,
+}
+
+/// When each kind of view may last have changed, but for what follows from the clock alone, such as a job's age.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct LastUpdate {
+    #[n(0)]
+    pub jobs: Timestamp,
+    #[n(1)]
+    pub nodes: Timestamp,
+    #[n(2)]
+    pub partitions: Timestamp,
+    #[n(3)]
+    pub reservations: Timestamp,
+    #[n(4)]
+    pub licences: Timestamp,
+    /// The end of the last round.
+    #[n(5)]
+    pub backfill: Option<Timestamp>,
+    /// When this was read. No change that a query from then on misses will get an earlier time.
+    #[n(6)]
+    pub taken: Timestamp,
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
 #[cbor(map)]
 pub struct JobGres {

@@ -1,6 +1,7 @@
 //! `/slurm/`: the controller's half of the API.
 
 pub mod cluster;
+pub mod freshness;
 pub mod jobs;
 
 use crate::Routes;

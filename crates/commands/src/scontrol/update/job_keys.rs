@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use sluice_model::grammar::{GresList, TimeLimit, local_zone, parse_duration, parse_moment};
 use sluice_model::message::{Adjustment, JobEdit};
-use sluice_model::{
-    Cause, EditOperator, GPU, GresEdit, JobRequest, MemoryRule, SetAside, Sharing, SwitchLimit, Timestamp,
-};
+use sluice_model::{Cause, EditOperator, GresEdit, JobRequest, MemoryRule, SetAside, Sharing, SwitchLimit, Timestamp};
 
 use super::{names, optional, optional_name, optional_text, plain_value, unsupported, value};
 use crate::console::Failure;
@@ -55,7 +53,7 @@ pub const JOB_KEYS: &[Keyword<Key>] = &[
     key("CoreSpec", 4, "Cores on each node that are kept for the system", |v| set_aside(v, SetAside::Cores)),
     key("CPUsPerTask", 9, "CPUs for each task", |v| parsed(v).map(JobEdit::CpusPerTask)),
     key("CpusPerTres", 9, "CPUs for each GPU: gres/gpu:COUNT", |v| {
-        per_gpu(v).map(GresEdit::CpusPerGpu).map(JobEdit::Gres)
+        GresEdit::parse_per_gpu(v).map(GresEdit::CpusPerGpu).map(JobEdit::Gres).map_err(Invalid::Like)
     }),
     key("Dependency", 1, "What the job waits for; empty for nothing", |v| {
         v.parse().map(JobEdit::Dependencies).or(Err(Invalid::Like(Cause::Dependency)))
@@ -78,7 +76,7 @@ pub const JOB_KEYS: &[Keyword<Key>] = &[
     key("MailUser", 5, "Who gets the mail; empty for the owner", |v| Ok(JobEdit::MailUser(optional_text(v)))),
     Keyword::refused("MCSLabel", 3, "The security label"),
     key("MemPerTres", 5, "Memory for each GPU: gres/gpu:SIZE", |v| {
-        per_gpu(v).map(GresEdit::MemoryPerGpu).map(JobEdit::Gres)
+        GresEdit::parse_per_gpu(v).map(GresEdit::MemoryPerGpu).map(JobEdit::Gres).map_err(Invalid::Like)
     }),
     key("MinCPUsNode", 4, "CPUs on each node", |v| parsed(v).map(JobEdit::MinCpusPerNode)),
     key("MinMemoryCPU", 10, "Memory for each CPU", |v| parsed(v).map(MemoryRule::PerCpu).map(JobEdit::Memory)),
@@ -127,9 +125,7 @@ pub const JOB_KEYS: &[Keyword<Key>] = &[
         clearable(v, Cause::InvalidTres).map(GresEdit::Binding).map(JobEdit::Gres)
     }),
     key("TresFreq", 5, "The GPUs' clocks: gpu:SPEED", |v| {
-        let clocks = || v.strip_prefix("gpu:")?.parse().ok();
-        let clocks = (!v.is_empty()).then(|| clocks().ok_or(Invalid::Like(Cause::InvalidTres))).transpose()?;
-        Ok(JobEdit::Gres(GresEdit::Clocks(clocks)))
+        GresEdit::parse_clocks(v).map(JobEdit::Gres).map_err(Invalid::Like)
     }),
     key("TresPerJob", 8, "Generic resources for the whole job", |v| gres(v, GresEdit::PerJob)),
     key("TresPerNode", 8, "The same as Gres", |v| gres(v, GresEdit::PerNode)),
@@ -171,13 +167,6 @@ fn gres(value: &Value, edit: fn(GresList) -> GresEdit) -> Result<JobEdit, Invali
         return Err(Invalid::Worded(gres_help()));
     }
     value.parse().map(edit).map(JobEdit::Gres).or(Err(Invalid::Like(Cause::InvalidTres)))
-}
-
-/// `gres/gpu:AMOUNT`, or nothing.
-fn per_gpu<T: FromStr>(value: &Value) -> Result<Option<T>, Invalid> {
-    let amount = value.trim_start_matches("gres/").strip_prefix(GPU).and_then(|rest| rest.strip_prefix([':', '=']));
-    let parsed = amount.and_then(|amount| amount.parse().ok());
-    if parsed.is_some() || value.is_empty() { Ok(parsed) } else { Err(Invalid::Like(Cause::InvalidTres)) }
 }
 
 fn moment(value: &Value) -> Result<Timestamp, Invalid> {

@@ -91,6 +91,7 @@ fn start(options: &Options) -> Result<(), Fatal> {
     let slurm_uid = config.common.slurm_uid()?;
     let authenticator = Authenticator::for_daemon(&config.common)?;
     daemon.become_user(slurm_uid)?;
+    authenticator.accept_tokens()?;
     if options.change_folder || options.mode == Mode::Background {
         let beside_log = config.log_file.as_deref().and_then(Path::parent).filter(|folder| folder.is_absolute());
         if beside_log.is_none_or(|folder| std::env::set_current_dir(folder).is_err()) {
@@ -126,9 +127,9 @@ async fn serve(
     daemon.ready();
     loop {
         tokio::select! {
-            (identity, receiver, sender) = listener.accept() => {
+            (asker, receiver, sender) = listener.accept_asker() => {
                 let service = service.clone();
-                tokio::spawn(async move { service.serve(identity.uid, receiver, sender).await });
+                tokio::spawn(async move { service.serve(asker, receiver, sender).await });
             }
             signal = signals.next() => match signal {
                 Signal::Terminate => break,

@@ -45,6 +45,11 @@ enum Action {
     Import(import::Arguments),
     /// Replay a trace of jobs through the scheduler, to try a policy out
     Simulate(simulate::Arguments),
+    /// Print the server_pin by which clients that have only a token know the daemons
+    Pin {
+        /// The file that server_key names in AuthAltParameters
+        file: PathBuf,
+    },
     /// Make the links sbatch, srun, slurmctld and so on in a folder
     Link {
         #[arg(value_name = "DIR")]
@@ -69,6 +74,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         Action::Check { file } => check::check(file, out),
         Action::Import(arguments) => import::import(arguments, out),
         Action::Simulate(arguments) => simulate::simulate(&arguments, out),
+        Action::Pin { file } => writeln!(out, "{}", sluice_protocol::server_pin(&file).map_err(Failure::error)?),
         Action::Link { folder } => link::link(&folder).map_err(Failure::error),
     })
 }

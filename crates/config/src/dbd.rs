@@ -203,8 +203,10 @@ impl DbdConfig {
 
     pub fn changes_that_need_a_restart(&self, earlier: &Self) -> Vec<&'static str> {
         let is_fixed = |key: DbdKey| {
-            matches!(key, AuthInfo | AuthType | DbdAddr | DbdHost | DbdPort | PidFile)
-                || (SlurmUser..=StorageUser).contains(&key)
+            matches!(
+                key,
+                AuthAltTypes | AuthAltParameters | AuthInfo | AuthType | DbdAddr | DbdHost | DbdPort | PidFile
+            ) || (SlurmUser..=StorageUser).contains(&key)
         };
         let changed = DbdKey::ALL.iter().filter(|&&key| is_fixed(key) && self.keys.text(key) != earlier.keys.text(key));
         changed.map(|key| key.key().name).collect()
@@ -241,6 +243,8 @@ impl DbdConfig {
 fn common_settings(path: &Path, keys: &Given<DbdKey>) -> Settings {
     let (mut shared, mut unheard) = (Given::default(), Report::default());
     let pairs = [
+        (AuthAltTypes, ClusterKey::AuthAltTypes),
+        (AuthAltParameters, ClusterKey::AuthAltParameters),
         (AuthInfo, ClusterKey::AuthInfo),
         (AuthType, ClusterKey::AuthType),
         (LogTimeFormat, ClusterKey::LogTimeFormat),
@@ -252,5 +256,8 @@ fn common_settings(path: &Path, keys: &Given<DbdKey>) -> Settings {
             shared.set(common, &entry.value, &entry.place, &mut unheard);
         }
     }
-    resolve::settings(path.into(), &shared, &mut unheard)
+    let mut settings = resolve::settings(path.into(), &shared, &mut unheard);
+    // There is no `StateSaveLocation` for a default key to be in.
+    settings.tokens.secret_key.take_if(|_| !keys.has(AuthAltParameters, "jwt_key"));
+    settings
 }

@@ -48,6 +48,7 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
             _ => settings::AuthType::Munge,
         },
         munge_socket: keys.option(AuthInfo, "socket").filter(|path| !path.is_empty()).map(Into::into),
+        tokens: crate::TokenSettings::new(keys, report),
         message_timeout: seconds(MessageTimeout),
 
         state_save_location: keys.text(StateSaveLocation).into(),

@@ -24,6 +24,7 @@ pub struct Settings {
     pub auth: AuthType,
     /// `None`: the one that libmunge was built for.
     pub munge_socket: Option<PathBuf>,
+    pub tokens: crate::TokenSettings,
     pub message_timeout: Duration,
 
     pub state_save_location: PathBuf,

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use sluice_core::{Caller, Role};
 use sluice_model::message::{Change, Reply, Request};
-use sluice_model::{Cause, Identity, JobId, ReceiptId, Refusal, StepNumber, Uid};
-use sluice_protocol::{Error, Receiver, Sender};
+use sluice_model::{Cause, Fingerprint, Identity, JobId, Nonce, ReceiptId, Refusal, StepNumber, Uid};
+use sluice_protocol::{Asker, Error, Receiver, Sender};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -18,21 +18,45 @@ use crate::{node_link, query, reservations, watch};
 /// How long a client may be silent between requests, or leave a reply unread.
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 
-pub(crate) async fn serve(context: Arc<Context>, identity: Identity, receiver: Receiver, sender: Sender) {
-    if let Err(error) = converse(&context, identity, receiver, sender).await {
-        tracing::debug!("dropped a connection of uid {}: {error}", identity.uid);
+pub(crate) async fn serve(context: Arc<Context>, asker: Asker, receiver: Receiver, sender: Sender) {
+    let peer = asker.to_string();
+    if let Err(error) = converse(&context, asker, receiver, sender).await {
+        tracing::debug!("dropped a connection of {peer}: {error}");
     }
 }
 
 async fn converse(
     context: &Arc<Context>,
-    identity: Identity,
+    mut asker: Asker,
     mut receiver: Receiver,
     mut sender: Sender,
 ) -> Result<(), Error> {
     while let Some(request) =
         timeout(IDLE_LIMIT, receiver.receive::<Request>()).await.map_err(|_| Error::TimedOut)??
     {
+        let identity = match request {
+            Request::Present(token) => {
+                asker.present(token).await;
+                continue;
+            }
+            Request::Accounting => {
+                if let Some(service) = &context.accounting.embedded {
+                    service.serve(asker, receiver, sender).await;
+                }
+                break;
+            }
+            Request::Register(_) => asker.identity_without_token(),
+            _ => asker.identity(),
+        };
+        let identity = match identity {
+            Ok(identity) => identity,
+            // Nobody reads an answer to it.
+            Err(_) if matches!(request, Request::Received(_)) => continue,
+            Err(refusal) => {
+                send(&mut sender, &Reply::Refused(refusal)).await?;
+                continue;
+            }
+        };
         let caller = identify(context, identity).await;
         if let Err(cause) = caller.may_send(&request) {
             tracing::warn!("refused a request that uid {} may not make", identity.uid);
@@ -42,19 +66,14 @@ async fn converse(
         let _call = context.statistics.begin_call(&request, identity.uid);
         match request {
             Request::Query(asked) => query::answer(context, &caller, asked, &mut sender).await?,
-            Request::Change(key, change) => {
-                let _sending = context.sending.read().await;
-                let reply = make_change(context, ReceiptId(identity.uid, key), caller, change).await?;
-                send(&mut sender, &reply).await?;
+            Request::Change(key, change) => answer_change(context, key, None, caller, change, &mut sender).await?,
+            Request::KeptChange(key, fingerprint, change) => {
+                answer_change(context, key, Some(fingerprint), caller, change, &mut sender).await?;
             }
             Request::Received(key) => _ = context.inputs.send(Input::Received(ReceiptId(identity.uid, key))).await,
             Request::Watch(watched) => watch::serve(context, &caller, watched, &mut receiver, &mut sender).await?,
-            Request::Accounting => {
-                if let Some(service) = &context.accounting.embedded {
-                    service.serve(identity.uid, receiver, sender).await;
-                }
-                break;
-            }
+            // They need no caller.
+            Request::Present(_) | Request::Accounting => {}
             Request::Register(registration) => {
                 node_link::serve(context, registration, receiver, sender).await;
                 break;
@@ -62,6 +81,18 @@ async fn converse(
         }
     }
     Ok(())
+}
+
+async fn answer_change(
+    context: &Context,
+    key: Nonce,
+    fingerprint: Option<Fingerprint>,
+    caller: Caller,
+    change: Change,
+    sender: &mut Sender,
+) -> Result<(), Error> {
+    let _sending = context.sending.read().await;
+    send(sender, &make_change(context, ReceiptId(caller.uid(), key), fingerprint, caller, change).await?).await
 }
 
 pub(crate) async fn send(sender: &mut Sender, reply: &Reply) -> Result<(), Error> {
@@ -87,6 +118,7 @@ async fn identify(context: &Context, Identity { uid, gid }: Identity) -> Caller 
 pub(crate) async fn make_change(
     context: &Context,
     receipt: ReceiptId,
+    fingerprint: Option<Fingerprint>,
     caller: Caller,
     mut change: Change,
 ) -> Result<Reply, Error> {
@@ -98,7 +130,7 @@ pub(crate) async fn make_change(
         Err(refusal) => return Ok(Reply::Refused(refusal)),
     };
     let (answer, answered) = oneshot::channel();
-    let input = Input::Change { receipt, caller: caller.clone(), change: change.into(), answer };
+    let input = Input::Change { receipt, fingerprint, caller: caller.clone(), change: change.into(), answer };
     context.inputs.send(input).await.map_err(|_| Error::Closed)?;
     match answered.await.map_err(|_| Error::Closed)? {
         Reply::StepCreated(step) => {

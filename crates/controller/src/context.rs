@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use sluice_core::Cluster;
 use sluice_model::{Epoch, Timestamp, Uid};
-use sluice_protocol::GrantSigner;
+use sluice_protocol::{Authenticator, GrantSigner};
 use sluice_store::Store;
 use tokio::sync::{Notify, RwLock, mpsc};
 
@@ -26,6 +26,7 @@ pub(crate) struct Context {
     pub statistics: Recorder,
     pub accounting: Accounting,
     pub directory: Directory,
+    pub authenticator: Authenticator,
     pub signer: GrantSigner,
     pub epoch: Epoch,
     pub slurm_uid: Uid,

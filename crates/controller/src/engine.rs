@@ -8,7 +8,7 @@ use std::time::Duration;
 use sluice_config::Config;
 use sluice_core::{Attendance, Attended, Caller, Cluster, ControllerScript, Recovery};
 use sluice_model::message::{Change, Order, Registration, Reply, Report};
-use sluice_model::{Cause, Exit, Name, ReceiptId, Shared, Timestamp};
+use sluice_model::{Cause, Exit, Fingerprint, Name, ReceiptId, Shared, Timestamp};
 use sluice_store::OnDamage;
 use tokio::sync::{mpsc, oneshot};
 
@@ -28,6 +28,8 @@ const PROBE_INTERVAL: Duration = Duration::from_millis(250);
 pub(crate) enum Input {
     Change {
         receipt: ReceiptId,
+        /// Of a `Request::KeptChange`.
+        fingerprint: Option<Fingerprint>,
         caller: Caller,
         change: Box<Change>,
         answer: oneshot::Sender<Reply>,
@@ -128,8 +130,8 @@ impl Engine {
 
     fn apply(&mut self, input: Input) {
         match input {
-            Input::Change { receipt, caller, change, answer } => {
-                self.answers.push((answer, self.cluster.change(receipt, &caller, *change)));
+            Input::Change { receipt, fingerprint, caller, change, answer } => {
+                self.answers.push((answer, self.cluster.change_and_keep(receipt, fingerprint, &caller, *change)));
             }
             Input::Received(receipt) => self.cluster.discard_receipt(receipt),
             Input::Register(registration, link) => {
@@ -205,8 +207,9 @@ impl Engine {
         while !self.is_stopping {
             tokio::select! {
                 Some(input) = self.inputs.recv() => match input {
-                    Input::Change { receipt, answer, .. } => {
-                        _ = answer.send(self.cluster.receipt(receipt).unwrap_or(Reply::Refused(refusal.clone())));
+                    Input::Change { receipt, fingerprint, answer, .. } => {
+                        let earlier = self.cluster.receipt(receipt, fingerprint);
+                        _ = answer.send(earlier.unwrap_or(Reply::Refused(refusal.clone())));
                     }
                     Input::Attend(..) | Input::Stop => self.apply(input),
                     Input::Received(_) | Input::Register(..) | Input::Reports(..) | Input::LinkClosed(..) => {}

@@ -75,6 +75,11 @@ async fn replies<'a>(
             context.statistics.reset();
             Box::new(std::iter::empty())
         }
+        Query::Caller => one(Reply::Caller(caller.user.clone())),
+        Query::Token(request) => {
+            let tokens = context.authenticator.tokens().ok_or(Cause::PluginNotLoaded)?;
+            one(Reply::Token(tokens.issue(&caller.user, request)?))
+        }
         Query::Config => Box::new(settings(context, cluster).into_iter()),
         Query::BatchScript(job) => {
             let script = blobs::fetch(context, cluster.script_of(caller, job)?).await;
@@ -94,7 +99,7 @@ async fn replies<'a>(
 /// As in Slurm, the id that a forecast names is not given to a job afterwards.
 async fn take_job_id(context: &Context, caller: &Caller) -> Option<JobId> {
     let receipt = ReceiptId(caller.uid(), random_nonce());
-    let reply = make_change(context, receipt, caller.clone(), Change::TakeJobId).await;
+    let reply = make_change(context, receipt, None, caller.clone(), Change::TakeJobId).await;
     _ = context.inputs.send(Input::Received(receipt)).await;
     if let Ok(Reply::Submitted(id)) = reply { Some(id) } else { None }
 }

@@ -26,9 +26,11 @@ const ONE_JOB: Kind = Kind(2021, "REQUEST_JOB_INFO_SINGLE");
 /// `None` for what has no counterpart in Slurm.
 pub(crate) fn of_request(request: &Request) -> Option<Kind> {
     match request {
-        Request::Query(Query::Accounted | Query::LastUpdate) | Request::Accounting => None,
+        Request::Query(Query::Accounted | Query::Caller | Query::LastUpdate)
+        | Request::Accounting
+        | Request::Present(_) => None,
         Request::Query(query) => Some(of_query(query)),
-        Request::Change(_, change) => Some(of_change(change)),
+        Request::Change(_, change) | Request::KeptChange(_, _, change) => Some(of_change(change)),
         Request::Watch(Watch::End(_)) => Some(ONE_JOB),
         Request::Watch(Watch::Start(_) | Watch::Prologs(_)) => Some(Kind(4019, "REQUEST_JOB_READY")),
         Request::Watch(Watch::Attend(..) | Watch::Room(..)) | Request::Received(_) => None,
@@ -38,7 +40,8 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
 
 fn of_query(query: &Query) -> Kind {
     match query {
-        Query::Ping | Query::Accounted | Query::LastUpdate => PING,
+        Query::Ping | Query::Accounted | Query::Caller | Query::LastUpdate => PING,
+        Query::Token(_) => Kind(5039, "REQUEST_AUTH_TOKEN"),
         Query::Jobs(filter) | Query::DetailedJobs(filter) if filter.jobs.len() == 1 => ONE_JOB,
         Query::Jobs(_) | Query::DetailedJobs(_) => Kind(2003, "REQUEST_JOB_INFO"),
         Query::Steps(_) => Kind(2005, "REQUEST_JOB_STEP_INFO"),

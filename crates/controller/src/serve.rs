@@ -78,6 +78,7 @@ fn start(options: &Options) -> Result<(), Fatal> {
     let authenticator = Authenticator::for_daemon(settings)?;
     create_state_folder(&settings.state_save_location, slurm_uid)?;
     daemon.become_user(slurm_uid)?;
+    authenticator.accept_tokens()?;
     // In the background it must not keep the folder that it was started in from being unmounted.
     let has_relative_paths = work_folder.is_relative() || settings.state_save_location.is_relative();
     if options.mode == Mode::Background && !options.change_folder && !has_relative_paths {
@@ -116,7 +117,7 @@ async fn serve(
     options: &Options,
 ) -> Result<(), Fatal> {
     let mut signals = Signals::new()?;
-    let (context, mut stopped) = start_engine(&config, options)?;
+    let (context, mut stopped) = start_engine(&config, &authenticator, options)?;
     tokio::spawn(accounting::keep_linked(context.clone(), authenticator.for_slurmdbd()));
     context.accounting.catch_up(ACCOUNTING_PATIENCE).await;
     let mut listener = Listener::bind(&Endpoint::controller(&config.settings), authenticator)?;
@@ -124,20 +125,20 @@ async fn serve(
     daemon.ready();
     loop {
         tokio::select! {
-                   (identity, receiver, sender) = listener.accept() => {
-                       tokio::spawn(connection::serve(context.clone(), identity, receiver, sender));
-                   }
-                   signal = signals.next() => match signal {
-                       Signal::Terminate => break,
-                       Signal::Reconfigure => {
-        daemon.reopen_log(None);
-        tracing::warn!("SIGHUP: rereading slurm.conf is not built yet; restart {PROGRAM} for that");
+            (asker, receiver, sender) = listener.accept_asker() => {
+                tokio::spawn(connection::serve(context.clone(), asker, receiver, sender));
+            }
+            signal = signals.next() => match signal {
+                Signal::Terminate => break,
+                Signal::Reconfigure => {
+                    daemon.reopen_log(None);
+                    tracing::warn!("SIGHUP: rereading slurm.conf is not built yet; restart {PROGRAM} for that");
+                }
+                Signal::ReopenLog => daemon.reopen_log(None),
+            },
+            () = context.shutdown.notified() => break,
+            outcome = &mut stopped => return outcome?,
         }
-                       Signal::ReopenLog => daemon.reopen_log(None),
-                   },
-                   () = context.shutdown.notified() => break,
-                   outcome = &mut stopped => return outcome?,
-               }
     }
     daemon.stopping();
     drop(listener);
@@ -151,7 +152,11 @@ async fn serve(
     Ok(())
 }
 
-fn start_engine(config: &Shared<Config>, options: &Options) -> Result<(Arc<Context>, Stopped), Fatal> {
+fn start_engine(
+    config: &Shared<Config>,
+    authenticator: &Authenticator,
+    options: &Options,
+) -> Result<(Arc<Context>, Stopped), Fatal> {
     let (settings, now) = (&config.settings, Timestamp::now());
     let mut store =
         Store::open(&settings.state_save_location, &settings.cluster_name, GrantSigner::random_seed(), now)?;
@@ -166,6 +171,7 @@ fn start_engine(config: &Shared<Config>, options: &Options) -> Result<(Arc<Conte
     let context = Arc::new(Context {
         inputs,
         snapshot: Mutex::new(Arc::new(cluster)),
+        authenticator: authenticator.clone(),
         signer: GrantSigner::new(store.secret()),
         epoch: store.epoch(),
         accounting: Accounting::new(settings, settings.slurm_uid()?, store.outbox()),

@@ -84,7 +84,7 @@ impl Recorder {
     /// A watch or a node's connection lasts for as long as the other end likes, so it is counted and not timed.
     pub fn begin_call(&self, request: &Request, user: Uid) -> Option<Call<'_>> {
         let call = self.begin(rpc::of_request(request)?, user);
-        Some(call).filter(|_| matches!(request, Request::Query(_) | Request::Change(..)))
+        Some(call).filter(|_| matches!(request, Request::Query(_) | Request::Change(..) | Request::KeptChange(..)))
     }
 
     pub fn begin_report(&self, report: &Report, user: Uid) -> Option<Call<'_>> {

@@ -51,11 +51,14 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             | Query::Priorities(_)
             | Query::Statistics
             | Query::Accounted
+            | Query::Caller
             | Query::Forecast(_) => Audience::Anyone,
             Query::BatchScript(_) | Query::Grant(..) => Audience::Owners,
+            // Only root and `SlurmUser` get another's.
+            Query::Token(_) => Audience::Anyone,
             Query::ResetStatistics => Audience::Operators,
         },
-        Request::Change(_, change) => match change {
+        Request::Change(_, change) | Request::KeptChange(_, _, change) => match change {
             Change::Submit(job) if job.is_for_another_than(&caller.user) => Audience::Administrators,
             Change::Submit(_) | Change::TakeJobId => Audience::Anyone,
             Change::Control(_, verb) => match verb {
@@ -88,6 +91,8 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
         },
         // The accounting service has its own rules.
         Request::Accounting => Audience::Anyone,
+        // The token is its own proof.
+        Request::Present(_) => Audience::Anyone,
         Request::Register(_) => Audience::Nodes,
     }
 }

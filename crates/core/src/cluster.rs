@@ -6,7 +6,8 @@ use imbl::{OrdMap, OrdSet};
 use sluice_config::{Config, Settings};
 use sluice_model::message::{Change, Reply};
 use sluice_model::{
-    Array, BlobId, Counters, JobId, Name, ReceiptId, RecordKey, Refusal, RunId, Shared, Step, StepId, Timestamp,
+    Array, BlobId, Counters, Fingerprint, JobId, Keeping, Name, ReceiptId, RecordKey, Refusal, RunId, Shared, Step,
+    StepId, Timestamp,
 };
 use sluice_scheduler::{Calendar, Decision, Ledger, Pool, Queue, SLICE, Site};
 
@@ -14,7 +15,7 @@ use crate::life::dependency::Dependants;
 use crate::life::{EpilogVariables, company};
 use crate::output::Journal;
 use crate::reservations::{self, Bookings};
-use crate::state::{Jobs, Nodes, Receipts, Specs, Timer, Timers};
+use crate::state::{Jobs, KEPT_RECEIPT_LIFE, Nodes, Receipts, Specs, Timer, Timers};
 use crate::{Caller, Effect, verbs};
 
 /// Starts made in one `settle`, so that a huge array on a huge cluster does not keep other inputs waiting.
@@ -181,12 +182,24 @@ impl Cluster {
 
     /// Makes a change, unless it was made before. The caller has passed `Caller::may_send`.
     pub fn change(&mut self, receipt: ReceiptId, caller: &Caller, change: Change) -> Reply {
-        if let Some(reply) = self.receipt(receipt) {
+        self.change_and_keep(receipt, None, caller, change)
+    }
+
+    /// With a fingerprint, the receipt is that of a `Request::KeptChange`.
+    pub fn change_and_keep(
+        &mut self,
+        receipt: ReceiptId,
+        fingerprint: Option<Fingerprint>,
+        caller: &Caller,
+        change: Change,
+    ) -> Reply {
+        if let Some(reply) = self.receipt(receipt, fingerprint) {
             return reply;
         }
         match self.dispatch(caller, change) {
             Ok(reply) => {
-                self.keep_receipt(receipt, reply.clone());
+                let keeping = fingerprint.map(|change| Keeping { change, until: self.now + KEPT_RECEIPT_LIFE });
+                self.keep_receipt(receipt, reply.clone(), keeping);
                 self.changed(RecordKey::Receipt(receipt));
                 reply
             }

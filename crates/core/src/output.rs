@@ -162,7 +162,7 @@ impl Cluster {
             RecordKey::Usage(scope) => {
                 Record::Usage(*scope, self.accounts.past.get(scope).filter(|_| self.is_usage_stored(*scope))?.clone())
             }
-            RecordKey::Receipt(id) => Record::Receipt(*id, self.receipts.get(*id)?.clone()),
+            RecordKey::Receipt(id) => self.receipts.record(*id)?,
         })
     }
 

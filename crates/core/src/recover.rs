@@ -96,7 +96,7 @@ impl Cluster {
                     self.keep_step(step);
                 }
                 Record::OwedEpilog(launch) => self.keep_owed_epilog(launch),
-                Record::Receipt(id, reply) => self.keep_receipt(id, reply),
+                Record::Receipt(id, reply, keeping) => self.keep_receipt(id, reply, keeping),
                 Record::Node(_) | Record::Partition(..) | Record::Spec(..) | Record::Reservation(_) => {}
                 Record::Registry(_) | Record::Usage(..) => {}
             }

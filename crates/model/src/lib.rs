@@ -63,7 +63,7 @@ pub use partition::{
 };
 pub use preemption::{PreemptAction, PreemptMode, Preemption};
 pub use reason::Reason;
-pub use record::{Counters, ReceiptId, Record, RecordKey, Write};
+pub use record::{Counters, Fingerprint, Keeping, ReceiptId, Record, RecordKey, Write};
 pub use refusal::{Cause, Refusal};
 pub use reservation::*;
 pub use shared::Shared;

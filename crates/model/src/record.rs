@@ -26,7 +26,7 @@ pub enum Record {
     Partition(#[n(0)] Name, #[n(1)] Option<Shared<Partition>>),
     /// The answer to a change, kept so that a client that asks again gets it again.
     #[n(6)]
-    Receipt(#[n(0)] ReceiptId, #[n(1)] Reply),
+    Receipt(#[n(0)] ReceiptId, #[n(1)] Reply, #[n(2)] Option<Keeping>),
     #[n(7)]
     Spec(#[n(0)] SpecId, #[n(1)] Shared<JobSpec>),
     /// An `Epilog` that a node has to run for a job that no longer holds it.
@@ -92,6 +92,21 @@ pub struct Counters {
 /// Keys are per user, so that nobody can fetch or pre-empt another's answer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
 pub struct ReceiptId(#[n(0)] pub Uid, #[n(1)] pub Nonce);
+
+/// A hash of a change, which tells its repetition from another change under the same key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cbor(transparent)]
+pub struct Fingerprint(#[cbor(n(0), with = "minicbor::bytes")] pub [u8; 16]);
+
+/// What the receipt of a `Request::KeptChange` has beside its reply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[cbor(map)]
+pub struct Keeping {
+    #[n(0)]
+    pub change: Fingerprint,
+    #[n(1)]
+    pub until: crate::Timestamp,
+}
 
 /// One write of a commit.
 #[derive(Clone, Debug, PartialEq)]

@@ -34,6 +34,7 @@ macro_rules! causes {
 causes! {
     11 QueueFull "Resource temporarily unavailable";
     22 InvalidArgument "Invalid argument";
+    1007 Authentication "Protocol authentication error";
     2000 InvalidPartition "Invalid partition name specified";
     2001 NoDefaultPartition "No partition specified or system default partition";
     2002 AccessDenied "Access/permission denied";
@@ -110,10 +111,12 @@ causes! {
     2134 InsufficientGres "Insufficient GRES available in allocation";
     2133 InvalidPreference "Invalid preferred feature specification";
     2178 TopologyUnavailable "Requested topology configuration is not available";
+    8004 PluginNotLoaded "Required plugin type not loaded or initialized";
     7010 QueryTooWide "Too wide of a date range in query";
     9010 AccountingBehind "Too many records wait for the accounting database";
     7000 DatabaseUnavailable "Unable to connect to database";
     9001 CannotSave "The controller cannot save its state";
+    9020 KeyReused "The idempotency key was already used for another request";
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

@@ -8,7 +8,7 @@ use sluice_model::message::accounting::{Reply, Request};
 use sluice_model::message::{self, Query};
 
 use crate::retry::Retry;
-use crate::{Authenticator, Connection, Endpoint, Error};
+use crate::{Authenticator, Connection, Endpoint, Error, Token, token};
 
 /// A report over years of history can take minutes.
 const REPLY_PATIENCE: Duration = Duration::from_secs(15 * 60);
@@ -31,6 +31,10 @@ pub enum AccountingError {
 }
 
 impl AccountingError {
+    fn refused(refusal: Refusal) -> Self {
+        Error::for_refused_token(&refusal).map_or(Self::Refused(refusal), Self::Connection)
+    }
+
     /// For a reply that does not answer the request.
     pub fn unexpected_reply() -> Self {
         Error::Malformed("Unexpected message received".into()).into()
@@ -45,9 +49,11 @@ pub struct AccountingClient {
     slurmdbds: Vec<Endpoint>,
     authenticator: Authenticator,
     idle: Option<(Connection, Instant)>,
+    token: Option<Token>,
 }
 
 impl AccountingClient {
+    /// It presents the token in `SLURM_JWT`, if there is one.
     pub fn new(settings: &Settings) -> Self {
         Self {
             storage: settings.accounting.storage,
@@ -55,15 +61,27 @@ impl AccountingClient {
             slurmdbds: Endpoint::slurmdbds(settings),
             authenticator: Authenticator::for_command(settings),
             idle: None,
+            token: token::from_environment(),
         }
+    }
+
+    /// As `Client::present`.
+    pub fn present(&mut self, token: Option<Token>) {
+        self.idle.take_if(|(connection, _)| !connection.can_present(token.as_ref()));
+        self.token = token;
     }
 
     /// One attempt at each of `AccountingSettings::hosts`.
     pub fn ping(&self) -> Vec<Result<(), AccountingError>> {
         let ping = |endpoint| {
-            let mut connection = Connection::open(endpoint, &self.authenticator.for_slurmdbd())?;
+            let mut connection =
+                Connection::open_for(endpoint, &self.authenticator.for_slurmdbd(), self.token.as_ref())?;
+            connection.present(self.token.as_ref(), Request::Present)?;
             connection.send(&Request::Ping)?;
-            Ok(connection.receive::<Reply>().map(drop)?)
+            match connection.receive()? {
+                Reply::Refused(refusal) => Err(AccountingError::refused(refusal)),
+                _ => Ok(()),
+            }
         };
         self.slurmdbds.iter().map(ping).collect()
     }
@@ -74,6 +92,7 @@ impl AccountingClient {
             None => self.connect(request)?,
         };
         connection.set_timeout(Some(REPLY_PATIENCE))?;
+        connection.present(self.token.as_ref(), Request::Present)?;
         connection.send(request)?;
         Ok(AccountingReplies { client: Some(self), connection: Some(connection) })
     }
@@ -108,7 +127,8 @@ impl AccountingClient {
                     _ = self.catch_up(&controller);
                 }
                 let authenticator = self.authenticator.for_slurmdbd();
-                let mut attempts = self.slurmdbds.iter().map(|endpoint| Connection::open(endpoint, &authenticator));
+                let open = |endpoint| Connection::open_for(endpoint, &authenticator, self.token.as_ref());
+                let mut attempts = self.slurmdbds.iter().map(open);
                 let primary = attempts.next().ok_or(Error::Closed)?;
                 Ok(primary.or_else(|error| attempts.find_map(Result::ok).ok_or(error))?)
             }
@@ -116,7 +136,8 @@ impl AccountingClient {
     }
 
     fn catch_up(&self, controller: &Endpoint) -> Result<Connection, Error> {
-        let mut connection = Connection::open(controller, &self.authenticator)?;
+        let mut connection = Connection::open_for(controller, &self.authenticator, self.token.as_ref())?;
+        connection.present(self.token.as_ref(), message::Request::Present)?;
         connection.set_timeout(Some(CATCH_UP_PATIENCE + CONTROLLER_PATIENCE))?;
         connection.send(&message::Request::Query(Query::Accounted))?;
         connection.receive::<message::Reply>().map(|_| connection)
@@ -146,7 +167,7 @@ impl Iterator for AccountingReplies<'_> {
                 self.client.as_mut()?.idle = Some((connection, Instant::now()));
                 None
             }
-            Ok(Reply::Refused(refusal)) => Some(Err(AccountingError::Refused(refusal))),
+            Ok(Reply::Refused(refusal)) => Some(Err(AccountingError::refused(refusal))),
             Ok(reply) => {
                 self.connection = Some(connection);
                 Some(Ok(reply))

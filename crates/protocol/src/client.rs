@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use sluice_config::Settings;
-use sluice_model::Refusal;
 use sluice_model::message::{Change, Event, Query, Reply, Request, Watch};
+use sluice_model::{Cause, Fingerprint, Name, Nonce, Refusal};
 
+use crate::crypto::short_hash;
 use crate::retry::Retry;
-use crate::{Authenticator, Connection, Endpoint, Error, random_nonce};
+use crate::{Authenticator, Connection, Endpoint, Error, Token, random_nonce, token};
 
 /// How long a change is sent again. The controller has to keep a key's reply for longer than this.
 pub const CHANGE_PATIENCE: Duration = Duration::from_secs(60);
@@ -21,6 +22,10 @@ pub enum ClientError {
 }
 
 impl ClientError {
+    fn refused(refusal: Refusal) -> Self {
+        Error::for_refused_token(&refusal).map_or(Self::Refused(refusal), Self::Connection)
+    }
+
     /// For a reply that does not answer the request.
     pub fn unexpected_reply() -> Self {
         Error::Malformed("Unexpected message received".into()).into()
@@ -41,22 +46,50 @@ pub struct Client {
     authenticator: Authenticator,
     /// Only ever a connection with no reply outstanding.
     idle: Option<Connection>,
+    token: Option<Token>,
+    /// The user's own key, and how many changes have gone under it.
+    chosen_key: Option<(Nonce, u64)>,
 }
 
 impl Clone for Client {
-    /// The clone makes a connection of its own.
+    /// The clone has the same token, but makes a connection and keys of its own.
     fn clone(&self) -> Self {
-        Self { endpoint: self.endpoint.clone(), authenticator: self.authenticator.clone(), idle: None }
+        let (endpoint, authenticator) = (self.endpoint.clone(), self.authenticator.clone());
+        Self { endpoint, authenticator, idle: None, token: self.token.clone(), chosen_key: None }
     }
 }
 
 impl Client {
+    /// It presents the token in `SLURM_JWT`, if there is one.
     pub fn new(settings: &Settings) -> Self {
         Self {
             endpoint: Endpoint::controller(settings),
             authenticator: Authenticator::for_command(settings),
             idle: None,
+            token: token::from_environment(),
+            chosen_key: None,
         }
+    }
+
+    /// The next requests are made as the token's user, or with none as this process's. It costs no round trip: if the
+    /// token is bad, they fail with `Error::Authentication`.
+    pub fn present(&mut self, token: Option<Token>) {
+        self.token = token;
+    }
+
+    /// The next changes go under keys that follow from this one and their order. When the same changes come again under
+    /// it, they get their first replies. Other changes are refused with `Cause::KeyReused`.
+    pub fn use_key(&mut self, key: Option<Nonce>) {
+        self.chosen_key = key.map(|key| (key, 0));
+    }
+
+    /// The names of the user and the group that requests are made as.
+    pub fn whoami(&mut self) -> Result<(Name, Name), ClientError> {
+        let names = |reply| match reply {
+            Reply::Caller(user) => Some((user.name.clone(), user.group_name.clone())),
+            _ => None,
+        };
+        self.collect::<_, Vec<_>>(Query::Caller, names)?.pop().ok_or_else(ClientError::unexpected_reply)
     }
 
     pub fn authenticator(&self) -> &Authenticator {
@@ -90,15 +123,14 @@ impl Client {
             connection.receive().map(|first| (connection, first))
         })?;
         match first {
-            Reply::Refused(refusal) => Err(ClientError::Refused(refusal)),
+            Reply::Refused(refusal) => Err(ClientError::refused(refusal)),
             first => Ok(Replies { client: Some(self), connection: Some(connection), first: Some(first) }),
         }
     }
 
     /// Sends the change under one key until it is answered, for up to [`CHANGE_PATIENCE`].
     pub fn change(&mut self, change: Change) -> Result<Reply, ClientError> {
-        let key = random_nonce();
-        let request = Request::Change(key, change);
+        let request = self.keyed(change)?;
         let mut copies = 0;
         let (mut connection, reply) = Retry::within(CHANGE_PATIENCE).run(|| {
             let mut connection = self.connection()?;
@@ -106,14 +138,24 @@ impl Client {
             connection.send(&request)?;
             connection.receive().map(|reply| (connection, reply))
         })?;
-        // Another copy may still be on its way, and would be taken for a new change once the receipt is gone.
-        if copies > 1 || connection.send(&Request::Received(key)).is_ok() {
-            self.idle = Some(connection);
-        }
+        let is_usable = match (&request, &reply) {
+            // On a new connection the token is checked anew, and its user may be known by then.
+            (_, Reply::Refused(refusal)) if refusal.cause == Cause::Authentication => false,
+            // Another copy may still be on its way, and would be taken for a new change once the receipt is gone.
+            (Request::Change(key, _), _) if copies == 1 => connection.send(&Request::Received(*key)).is_ok(),
+            _ => true,
+        };
+        self.idle = is_usable.then_some(connection);
         match reply {
-            Reply::Refused(refusal) => Err(ClientError::Refused(refusal)),
+            Reply::Refused(refusal) => Err(ClientError::refused(refusal)),
             reply => Ok(reply),
         }
+    }
+
+    fn keyed(&mut self, change: Change) -> Result<Request, Error> {
+        let Some((key, count)) = &mut self.chosen_key else { return Ok(Request::Change(random_nonce(), change)) };
+        *count += 1;
+        Ok(Request::KeptChange(Nonce(short_hash(&(*key, *count))?), Fingerprint(short_hash(&change)?), change))
     }
 
     /// The watch takes over this client's connection and can move to another thread. It reconnects for ever.
@@ -125,7 +167,12 @@ impl Client {
     }
 
     fn connection(&mut self) -> Result<Connection, Error> {
-        self.idle.take().map_or_else(|| Connection::open(&self.endpoint, &self.authenticator), Ok)
+        let token = self.token.as_ref();
+        let idle = self.idle.take().filter(|connection| connection.can_present(token));
+        let mut connection =
+            idle.map_or_else(|| Connection::open_for(&self.endpoint, &self.authenticator, token), Ok)?;
+        connection.present(token, Request::Present)?;
+        Ok(connection)
     }
 }
 
@@ -153,7 +200,7 @@ impl Iterator for Replies<'_> {
                 self.client.as_mut()?.idle = Some(connection);
                 None
             }
-            Ok(Reply::Refused(refusal)) => Some(Err(ClientError::Refused(refusal))),
+            Ok(Reply::Refused(refusal)) => Some(Err(ClientError::refused(refusal))),
             Ok(reply) => {
                 self.connection = Some(connection);
                 Some(Ok(reply))
@@ -198,7 +245,7 @@ impl Iterator for Events {
         let last = match self.receive() {
             Ok(Reply::Event(event)) => return Some(Ok(event)),
             Ok(Reply::End) => None,
-            Ok(Reply::Refused(refusal)) => Some(ClientError::Refused(refusal)),
+            Ok(Reply::Refused(refusal)) => Some(ClientError::refused(refusal)),
             Ok(_) => Some(ClientError::unexpected_reply()),
             Err(error) => Some(error.into()),
         };

@@ -14,7 +14,7 @@ use crate::frame::{Inbox, Outbox, Owned};
 use crate::greeting::{Greeting, MAX_GREETING, Verdict};
 use crate::socket::{LocalName, tune_tcp};
 use crate::tls::{self, Binding};
-use crate::{Authenticator, Endpoint, Error};
+use crate::{Authenticator, Endpoint, Error, Token, token};
 
 /// How long a full queue on the Unix socket, which may be a squatter's, delays the move to TCP.
 const PATIENCE_BEFORE_TCP: Duration = Duration::from_millis(50);
@@ -29,7 +29,9 @@ impl Stream for UnixStream {
     }
 }
 
-impl Stream for StreamOwned<ClientConnection, TcpStream> {
+type Tls = StreamOwned<ClientConnection, TcpStream>;
+
+impl Stream for Tls {
     fn set_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
         self.sock.set_read_timeout(timeout).and(self.sock.set_write_timeout(timeout))
     }
@@ -40,19 +42,36 @@ pub struct Connection {
     inbox: Inbox,
     outbox: Outbox,
     awaits_verdict: bool,
+    /// The one that the server has last been shown.
+    token: Option<Token>,
+    /// It has no identity of its own to go back to.
+    needs_token: bool,
 }
 
 impl Connection {
     /// Returns once the server has shown that it is one of the cluster's daemons. If it refuses this client, the
     /// first `send` or `receive` says so. The time-out starts as `MessageTimeout`.
     pub fn open(endpoint: &Endpoint, authenticator: &Authenticator) -> Result<Self, Error> {
+        Self::open_for(endpoint, authenticator, None)
+    }
+
+    /// Over TCP, a token and a `server_pin` take the place of both proofs. The caller still has to `present` the token.
+    pub(crate) fn open_for(
+        endpoint: &Endpoint,
+        authenticator: &Authenticator,
+        token: Option<&Token>,
+    ) -> Result<Self, Error> {
         let patience = if endpoint.tcp.is_some() { PATIENCE_BEFORE_TCP } else { endpoint.timeout };
         match (Self::local(&endpoint.local, authenticator, patience, endpoint.timeout), &endpoint.tcp) {
             (Ok(connection), _) => Ok(connection),
             (Err(cause), None) => Err(endpoint.unreachable(cause)),
             (Err(_), Some(address)) => {
                 let socket = connect_tcp(address, endpoint.timeout).map_err(|cause| endpoint.unreachable(cause))?;
-                Self::secure(socket, authenticator, endpoint.timeout)
+                let stream = handshake(socket, endpoint.timeout)?;
+                match (token, authenticator.settings().tokens.server_pins.as_slice()) {
+                    (Some(token), pins @ [_, ..]) => Self::pinned(stream, pins, token, endpoint.timeout),
+                    _ => Self::proved(stream, authenticator, endpoint.timeout),
+                }
             }
         }
     }
@@ -70,13 +89,20 @@ impl Connection {
         Ok(connection)
     }
 
-    fn secure(socket: TcpStream, authenticator: &Authenticator, timeout: Duration) -> Result<Self, Error> {
-        let session = ClientConnection::new(tls::client_config()?, socket.peer_addr()?.ip().into())?;
-        let mut stream = StreamOwned::new(session, socket);
-        stream.set_timeout(Some(timeout))?;
-        while stream.conn.is_handshaking() {
-            stream.conn.complete_io(&mut stream.sock)?;
+    fn pinned(stream: Tls, pins: &[String], token: &Token, timeout: Duration) -> Result<Self, Error> {
+        token::check_size(token).map_err(Error::Authentication)?;
+        let pin = stream.conn.peer_certificates().and_then(|chain| chain.first()).map(tls::pin_of).transpose()?;
+        if pin.is_none_or(|pin| !pins.contains(&pin)) {
+            return Err(Error::Authentication("the server does not hold the key that server_pin names".into()));
         }
+        let mut this = Self { token: Some(token.clone()), needs_token: true, ..Self::new(stream, timeout)? };
+        this.queue(&Greeting::before_token())?;
+        this.send(token)?;
+        this.inbox.receive_within::<Greeting>(&mut this.stream, MAX_GREETING)?.ok_or(Error::Closed)?;
+        Ok(this)
+    }
+
+    fn proved(stream: Tls, authenticator: &Authenticator, timeout: Duration) -> Result<Self, Error> {
         let binding = Binding::of(&stream.conn)?;
         let mut this = Self::new(stream, timeout)?;
         this.send(&Greeting::new(Some(authenticator.prove(Role::Client, binding)?)))?;
@@ -87,7 +113,26 @@ impl Connection {
 
     fn new(stream: impl Stream + 'static, timeout: Duration) -> io::Result<Self> {
         stream.set_timeout(Some(timeout))?;
-        Ok(Self { stream: Box::new(stream), inbox: Inbox::default(), outbox: Outbox::default(), awaits_verdict: true })
+        let (inbox, outbox) = Default::default();
+        Ok(Self { stream: Box::new(stream), inbox, outbox, awaits_verdict: true, token: None, needs_token: false })
+    }
+
+    pub(crate) fn can_present(&self, token: Option<&Token>) -> bool {
+        token.is_some() || !self.needs_token
+    }
+
+    /// If the token is another than the last, queues the request that says so, to go out with the next.
+    pub(crate) fn present<R: Encode<()>>(
+        &mut self,
+        token: Option<&Token>,
+        request: fn(Option<Token>) -> R,
+    ) -> Result<(), Error> {
+        if self.token.as_ref() != token {
+            token.map_or(Ok(()), token::check_size).map_err(Error::Authentication)?;
+            self.queue(&request(token.cloned()))?;
+            self.token = token.cloned();
+        }
+        Ok(())
     }
 
     /// How long one read or write may make no progress. `None`: for ever.
@@ -129,6 +174,16 @@ impl Connection {
         }
         Ok(())
     }
+}
+
+fn handshake(socket: TcpStream, timeout: Duration) -> Result<Tls, Error> {
+    let session = ClientConnection::new(tls::client_config()?, socket.peer_addr()?.ip().into())?;
+    let mut stream = StreamOwned::new(session, socket);
+    stream.set_timeout(Some(timeout))?;
+    while stream.conn.is_handshaking() {
+        stream.conn.complete_io(&mut stream.sock)?;
+    }
+    Ok(stream)
 }
 
 fn connect_tcp(address: &TcpAddress, timeout: Duration) -> io::Result<TcpStream> {

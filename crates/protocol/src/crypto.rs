@@ -1,5 +1,6 @@
 //! Random keys, content hashes, and the signature that lets a node trust a grant that `srun` brings it.
 
+use ring::digest::{SHA256, digest};
 use ring::rand::SystemRandom;
 use ring::signature::{ED25519, Ed25519KeyPair, KeyPair, UnparsedPublicKey};
 use sluice_model::Nonce;
@@ -13,6 +14,17 @@ fn random<const N: usize>() -> [u8; N] {
 
 pub fn random_nonce() -> Nonce {
     Nonce(random())
+}
+
+/// Half a SHA-256 of the value's encoding.
+pub(crate) fn short_hash(value: &impl minicbor::Encode<()>) -> Result<[u8; 16], Error> {
+    Ok(key_from_text(&minicbor::to_vec(value).map_err(|error| Error::Malformed(error.to_string()))?).0)
+}
+
+/// The key that a user's own text stands for, as in an `Idempotency-Key` header.
+pub fn key_from_text(text: &[u8]) -> Nonce {
+    let hash = digest(&SHA256, text);
+    Nonce(std::array::from_fn(|index| hash.as_ref()[index]))
 }
 
 /// The controller's Ed25519 key.

@@ -2,6 +2,8 @@
 
 use std::io::{self, ErrorKind};
 
+use sluice_model::{Cause, Refusal};
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// Nothing was sent.
@@ -28,6 +30,12 @@ pub enum Error {
 }
 
 impl Error {
+    /// A refused token is a fault of the connection, and any other refusal is of the request.
+    pub(crate) fn for_refused_token(refusal: &Refusal) -> Option<Self> {
+        let detail = || refusal.detail.as_ref().map(ToString::to_string).unwrap_or_default();
+        (refusal.cause == Cause::Authentication).then(|| Self::Authentication(detail()))
+    }
+
     /// Whether the same attempt can succeed later, as it does after a daemon's restart.
     pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable { .. } | Self::TimedOut | Self::Closed | Self::Io(_) | Self::OverUserLimit)

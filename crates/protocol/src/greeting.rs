@@ -3,6 +3,8 @@
 //! On TCP both ends at once send a [`Greeting`] with a proof. On a Unix socket the kernel tells each end who the
 //! other is, so only the client greets, and with no proof. The server then sends its [`Verdict`]. A client that
 //! knows who the server is need not wait for that before it sends its first request.
+//!
+//! A client that knows the server by its pinned key sends no proof, and a token in the next message.
 
 use minicbor::{Decode, Encode};
 
@@ -21,11 +23,17 @@ pub(crate) struct Greeting {
     pub version: u32,
     #[n(1)]
     proof: Option<Proof>,
+    #[cbor(n(2), default)]
+    pub token_follows: bool,
 }
 
 impl Greeting {
     pub fn new(proof: Option<Proof>) -> Self {
-        Self { version: VERSION, proof }
+        Self { version: VERSION, proof, token_follows: false }
+    }
+
+    pub fn before_token() -> Self {
+        Self { token_follows: true, ..Self::new(None) }
     }
 
     pub fn into_proof(self) -> Result<Proof, Error> {

@@ -1,7 +1,8 @@
 //! Internal to Sluice: framing, authentication and connections.
 //!
 //! No caller ever gets a connection whose other end is unknown. A server learns its client's identity, and a client
-//! sends nothing but its proof until the server has shown itself to be root, `SlurmUser` or `SlurmdUser`.
+//! sends nothing but its proof until the server has shown itself to be root, `SlurmUser` or `SlurmdUser`, or to
+//! hold a pinned key.
 
 mod accounting;
 mod auth;
@@ -21,14 +22,17 @@ mod socket;
 #[cfg(test)]
 mod tests;
 mod tls;
+mod token;
 
 pub use accounting::{AccountingClient, AccountingError, AccountingReplies, CATCH_UP_PATIENCE};
 pub use auth::Authenticator;
 pub use client::{CHANGE_PATIENCE, Client, ClientError, Events, Replies};
 pub use connect::connect;
 pub use connection::Connection;
-pub use crypto::{GrantSigner, check_grant, random_nonce};
+pub use crypto::{GrantSigner, check_grant, key_from_text, random_nonce};
 pub use endpoint::Endpoint;
 pub use error::Error;
 pub use halves::{Receiver, Sender};
 pub use listener::Listener;
+pub use sluice_model::message::Token;
+pub use token::{Asker, Tokens, server_pin};

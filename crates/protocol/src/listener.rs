@@ -20,15 +20,16 @@ use crate::greeting::{Greeting, MAX_GREETING, Verdict};
 use crate::halves::split;
 use crate::limits::{Limits, Strangers, Users};
 use crate::socket::{listen_tcp, peer_identity, tune_tcp};
-use crate::tls::{self, Binding};
-use crate::{Authenticator, Endpoint, Error, Receiver, Sender};
+use crate::tls::{self, Binding, ServerKey};
+use crate::token::MAX_TOKEN;
+use crate::{Asker, Authenticator, Endpoint, Error, Receiver, Sender};
 
 /// After `accept` fails, as it does when descriptors run out. The peers wait in the kernel's queue.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
 /// Peers decide how often connections fail, so they must not decide how fast the log grows.
 const COMPLAINT_INTERVAL: Duration = Duration::from_secs(1);
 
-type Accepted = (Identity, Receiver, Sender);
+type Accepted = (Asker, Receiver, Sender);
 
 /// Dropping it closes the sockets, but no connection that was accepted.
 pub struct Listener {
@@ -63,7 +64,9 @@ impl Listener {
             }
         };
         if let Some(socket) = tcp {
-            this.tasks.spawn(Arc::clone(&this.door).accept_tcp(socket, tls::server_config()?.into()));
+            let lasting = authenticator.tokens().and_then(|tokens| tokens.server_key.as_ref());
+            let config = tls::server_config(lasting.unwrap_or(&ServerKey::throw_away()))?;
+            this.tasks.spawn(Arc::clone(&this.door).accept_tcp(socket, config.into()));
         }
         if let Some(key) = authenticator.key().cloned() {
             this.tasks.spawn(voucher::serve(authenticator, key, limits));
@@ -84,7 +87,17 @@ impl Listener {
     }
 
     /// The next authenticated connection. It is cancel-safe and cannot fail.
-    pub async fn accept(&mut self) -> Accepted {
+    pub async fn accept(&mut self) -> (Identity, Receiver, Sender) {
+        loop {
+            let (asker, receiver, sender) = self.accept_asker().await;
+            if let Some(peer) = asker.proved() {
+                return (peer, receiver, sender);
+            }
+        }
+    }
+
+    /// The same for a daemon that takes tokens.
+    pub async fn accept_asker(&mut self) -> Accepted {
         loop {
             // `self.door` holds a sender, so the channel never closes.
             if let Some(accepted) = self.accepted.recv().await {
@@ -138,7 +151,7 @@ impl Door {
             let peer = peer.ok_or_else(|| Error::Authentication("the client is in another user namespace".into()))?;
             self.seat(peer, &mut receiver, &mut sender)?;
             greeting(&mut receiver).await?;
-            Ok(peer)
+            Ok(Asker::new(&self.authenticator, Some(peer)))
         };
         match timeout(self.limits.handshake, greeted).await.unwrap_or(Err(Error::TimedOut)) {
             Ok(peer) => self.welcome(peer, receiver, sender).await,
@@ -173,16 +186,27 @@ impl Door {
         }
     }
 
-    async fn identify(
-        &self,
-        binding: Binding,
-        receiver: &mut Receiver,
-        sender: &mut Sender,
-    ) -> Result<Identity, Error> {
-        let proof = greeting(receiver).await?.into_proof()?;
-        let peer = self.authenticator.off_thread(move |auth| auth.verify(Role::Client, binding, &proof)).await?;
-        self.seat(peer, receiver, sender)?;
-        Ok(peer)
+    async fn identify(&self, binding: Binding, receiver: &mut Receiver, sender: &mut Sender) -> Result<Asker, Error> {
+        let greeting = greeting(receiver).await?;
+        let asker = if greeting.token_follows {
+            self.bearer(receiver).await?
+        } else {
+            let proof = greeting.into_proof()?;
+            let peer = self.authenticator.off_thread(move |auth| auth.verify(Role::Client, binding, &proof)).await?;
+            Asker::new(&self.authenticator, Some(peer))
+        };
+        self.seat(asker.identity_or_cause().map_err(Error::Authentication)?, receiver, sender)?;
+        Ok(asker)
+    }
+
+    async fn bearer(&self, receiver: &mut Receiver) -> Result<Asker, Error> {
+        if self.authenticator.tokens().is_none_or(|tokens| tokens.server_key.is_none()) {
+            return Err(Error::Authentication("this daemon has no server_key, so a token alone will not do".into()));
+        }
+        let token = receiver.receive_within(MAX_GREETING + MAX_TOKEN).await?.ok_or(Error::Closed)?;
+        let mut asker = Asker::new(&self.authenticator, None);
+        asker.present(Some(token)).await;
+        Ok(asker)
     }
 
     /// Counts the connection against its user until both halves are gone.
@@ -198,7 +222,7 @@ impl Door {
         Ok(())
     }
 
-    async fn welcome(&self, peer: Identity, receiver: Receiver, mut sender: Sender) {
+    async fn welcome(&self, peer: Asker, receiver: Receiver, mut sender: Sender) {
         // A client may send its last word and leave without reading. What it sent is still there to receive.
         let _ = sender.send(&Verdict::Welcome).await;
         let _ = self.admitted.send((peer, receiver, sender));

@@ -2,15 +2,19 @@
 //!
 //! The certificate proves nothing. Each end proves who it is over the session's [`Binding`], and a party in the
 //! middle has two sessions with different bindings, so it can pass on neither proof.
+//!
+//! A client that has only a token can check no such proof. For it, the certificate has a lasting [`ServerKey`].
 
 use std::io;
 use std::sync::Arc;
 
 use minicbor::{Decode, Encode};
+use ring::digest::{Digest, SHA256, digest};
 use rustls::client::Resumption;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::server::ParsedCertificate;
 use rustls::version::TLS13;
 use rustls::{ClientConfig, ConnectionCommon, DigitallySignedStruct, ServerConfig, SignatureScheme};
 
@@ -32,16 +36,46 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-pub(crate) fn server_config() -> Result<Arc<ServerConfig>, Error> {
-    let certify = || {
-        let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ED25519)?;
-        Ok((rcgen::CertificateParams::default().self_signed(&key)?, key))
-    };
-    let (certificate, key) = certify().map_err(|error: rcgen::Error| io::Error::other(error))?;
+/// The seed of an Ed25519 key.
+pub(crate) struct ServerKey(Digest);
+
+impl ServerKey {
+    /// What comes before the seed in PKCS #8 (RFC 8410).
+    const PKCS8_PREFIX: &[u8] = b"\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20";
+
+    pub fn from_secret(secret: &[u8]) -> Self {
+        Self(digest(&SHA256, &[&b"sluice server key"[..], secret].concat()))
+    }
+
+    pub fn throw_away() -> Self {
+        Self::from_secret(&crate::GrantSigner::random_seed())
+    }
+
+    pub fn pin(&self) -> Result<String, Error> {
+        pin_of(&self.certify()?.0)
+    }
+
+    fn certify(&self) -> Result<(CertificateDer<'static>, PrivatePkcs8KeyDer<'static>), Error> {
+        let private = PrivatePkcs8KeyDer::from([Self::PKCS8_PREFIX, self.0.as_ref()].concat());
+        let certificate = rcgen::KeyPair::from_pkcs8_der_and_sign_algo(&private, &rcgen::PKCS_ED25519)
+            .and_then(|key| rcgen::CertificateParams::default().self_signed(&key))
+            .map_err(io::Error::other)?;
+        Ok((certificate.der().clone(), private))
+    }
+}
+
+/// The SHA-256 of the certificate's public key, which the handshake proves that the server holds.
+pub(crate) fn pin_of(certificate: &CertificateDer) -> Result<String, Error> {
+    let public_key = ParsedCertificate::try_from(certificate)?.subject_public_key_info();
+    Ok(digest(&SHA256, public_key.as_ref()).as_ref().iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
+pub(crate) fn server_config(key: &ServerKey) -> Result<Arc<ServerConfig>, Error> {
+    let (certificate, private) = key.certify()?;
     let mut config = ServerConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&TLS13])?
         .with_no_client_auth()
-        .with_single_cert(vec![certificate.der().clone()], PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
+        .with_single_cert(vec![certificate], private.into())?;
     config.send_tls13_tickets = 0;
     Ok(config.into())
 }

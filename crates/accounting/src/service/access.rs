@@ -22,6 +22,7 @@ fn describe(request: &Request) -> (&'static str, AdminLevel) {
     use AdminLevel::{Administrator, None as Anyone};
     match request {
         Request::Ping => ("REQUEST_PING", Anyone),
+        Request::Present(_) => ("REQUEST_PERSIST_INIT", Anyone),
         Request::Config => ("DBD_GET_CONFIG", Anyone),
         Request::Statistics => ("DBD_GET_STATS", Administrator),
         Request::ClearStatistics => ("DBD_CLEAR_STATS", Administrator),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use sluice_model::grammar::TimeFormat;
 use sluice_model::message::accounting::{Reply, Request};
 use sluice_model::{Cause, Name, Uid};
-use sluice_protocol::{Error, Receiver, Sender};
+use sluice_protocol::{Asker, Error, Receiver, Sender};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -18,17 +18,36 @@ const IDLE_LIMIT: Duration = Duration::from_secs(60);
 
 impl Service {
     /// Returns when the connection ends.
-    pub async fn serve(&self, uid: Uid, receiver: Receiver, sender: Sender) {
-        if let Err(error) = self.converse(uid, receiver, sender).await {
-            tracing::debug!("dropped a connection of uid {uid}: {error}");
+    pub async fn serve(&self, mut asker: Asker, receiver: Receiver, sender: Sender) {
+        if let Err(error) = self.converse(&mut asker, receiver, sender).await {
+            tracing::debug!("dropped a connection of {asker}: {error}");
         }
     }
 
-    async fn converse(&self, uid: Uid, mut receiver: Receiver, mut sender: Sender) -> Result<(), Error> {
-        let name = self.look_up(uid).await;
+    async fn converse(&self, asker: &mut Asker, mut receiver: Receiver, mut sender: Sender) -> Result<(), Error> {
+        let (mut last_uid, mut name) = (None, None);
         while let Some(request) =
             timeout(IDLE_LIMIT, receiver.receive::<Request>()).await.map_err(|_| Error::TimedOut)??
         {
+            let identity = match request {
+                Request::Present(token) => {
+                    asker.present(token).await;
+                    continue;
+                }
+                Request::Link(_) => asker.identity_without_token(),
+                _ => asker.identity(),
+            };
+            let uid = match identity {
+                Ok(identity) => identity.uid,
+                Err(refusal) => {
+                    sender.queue(&Reply::Refused(refusal))?;
+                    Answer(&mut sender).flush().await?;
+                    continue;
+                }
+            };
+            if last_uid.replace(uid) != Some(uid) {
+                name = self.look_up(uid).await;
+            }
             let (kind, started) = (access::name_of(&request), Instant::now());
             if self.config().audits_requests {
                 tracing::info!("AUDIT_RPCS: msg_type={kind} uid={uid}");
@@ -65,7 +84,7 @@ impl Service {
 
     async fn answer(&self, caller: &Caller, request: Request, answer: &mut Answer<'_>) -> Result<(), Failure> {
         match request {
-            Request::Ping | Request::Link(_) => Ok(()),
+            Request::Ping | Request::Link(_) | Request::Present(_) => Ok(()),
             Request::Edit(edit, commitment) => admin::edit(self, caller, *edit, commitment, answer).await,
             Request::List(listing, selection) => admin::list(self, caller, listing, selection, answer).await,
             Request::Dump(cluster) => admin::dump(self, caller, cluster, answer).await,

@@ -6,7 +6,7 @@ use super::options::{Options, TABLE};
 use super::session::Session;
 use super::show::Layout;
 use super::words::{self, Keyword};
-use super::{cluster, jobs, local, show, update, write};
+use super::{cluster, jobs, local, show, token, update, write};
 use crate::console::Failure;
 use crate::getopt::{VERSION, Value};
 
@@ -89,7 +89,7 @@ pub const COMMANDS: &[Keyword<Command>] = &[
         jobs::control(session, args, JobVerb::Suspend)
     }),
     Keyword::refused("takeover", 8, "[INDEX]: have a backup controller take over"),
-    Keyword::refused("token", 3, "Print a token for the REST API"),
+    command(("token", 3), (0, None), "[lifespan=SECONDS] [username=USER]: print a token for the REST API", token::run),
     command(("top", 3), ONE, "JOBS: move jobs ahead of their owner's others", jobs::top),
     command(("update", 1), SOME, "JobId=, StepId=, NodeName= or PartitionName=, then KEY=VALUE...", update::run),
     command(("uhold", 2), SOME, "JOBS or JobName=NAME: place a hold that the owner may lift", user_hold),

@@ -7,6 +7,7 @@ mod local;
 mod options;
 mod session;
 mod show;
+mod token;
 mod update;
 mod write;
 

@@ -87,6 +87,12 @@ pub const AUTH: Choices = &[
     acts("auth/munge"), acts("auth/slurm"), acts("auth/local"),
     moot("auth/none", "Sluice never runs unauthenticated, and uses MUNGE instead"),
 ];
+pub const AUTH_ALT: Choices = &[acts("auth/jwt"), unbuilt("auth/munge"), unbuilt("auth/slurm")];
+#[rustfmt::skip]
+pub const AUTH_ALT_PARAMETERS: Choices = &[
+    acts("disable_token_creation"), acts("jwks"), acts("jwt_key"), acts("max_token_lifespan"), acts("server_key"),
+    acts("server_pin"), acts("userclaimfield"),
+];
 #[rustfmt::skip]
 pub const AUTH_INFO: Choices = &[
     acts("socket"), moot("cred_expire", "a grant lasts as long as its run, and a requeued job need not wait it out"),

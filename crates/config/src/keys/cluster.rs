@@ -29,8 +29,8 @@ key_table!(ClusterKey {
     AcctGatherNodeFreq: acts(SHORT).or("0").unit("sec");
     AcctGatherProfileType: unbuilt(Options(GATHER_PROFILE));
     AllowSpecResourcesUsage: acts(Flag).or("no");
-    AuthAltTypes: unbuilt(Text);
-    AuthAltParameters: unbuilt(Text);
+    AuthAltTypes: unbuilt(Options(AUTH_ALT));
+    AuthAltParameters: unbuilt(Options(AUTH_ALT_PARAMETERS));
     AuthInfo: unbuilt(Options(AUTH_INFO));
     AuthType: acts(OneOf(AUTH)).or("auth/munge");
     BatchStartTimeout: moot(SHORT, "a launch is confirmed or repeated, never timed out").or("10").unit("sec");

@@ -2,7 +2,7 @@
 
 use super::Grammar::{Flag, Number, OneOf, Options, SomeOf, Text, Time};
 use super::choices::{
-    self, AUTH, AUTH_INFO, COMMUNICATION, LOG_LEVEL, LOG_TIME_FORMAT, NO_PLUGINS, OWN_PROTOCOL, REMOVED, TLS,
+    self, AUTH, AUTH_ALT, AUTH_INFO, COMMUNICATION, LOG_LEVEL, LOG_TIME_FORMAT, NO_PLUGINS, OWN_PROTOCOL, REMOVED, TLS,
 };
 use super::{Choice, Key, LONG, SHORT, acts, key_table, moot, unbuilt};
 
@@ -11,6 +11,15 @@ const PURGE: Key = acts(Text).unset("NONE");
 const WITH_JOBS: &str = "suspensions are kept and purged with their jobs";
 const DROPPED: Key = moot(Text, REMOVED).hidden();
 
+#[rustfmt::skip]
+const AUTH_ALT_PARAMETERS: &[Choice] = {
+    use choices::{acts, moot};
+    const MAKES_NONE: &str = "only the controller makes tokens";
+    &[
+        moot("disable_token_creation", MAKES_NONE), acts("jwks"), acts("jwt_key"), moot("max_token_lifespan", MAKES_NONE),
+        acts("server_key"), moot("server_pin", "slurmdbd calls nobody"), acts("userclaimfield"),
+    ]
+};
 #[rustfmt::skip]
 const DEBUG_FLAGS: &[Choice] = {
     use choices::{acts, unbuilt};
@@ -63,8 +72,8 @@ key_table!(DbdKey {
     ArchiveSuspend: moot(Flag, WITH_JOBS).or("no");
     ArchiveTXN: ARCHIVE;
     ArchiveUsage: ARCHIVE;
-    AuthAltTypes: unbuilt(Text);
-    AuthAltParameters: unbuilt(Text);
+    AuthAltTypes: unbuilt(Options(AUTH_ALT));
+    AuthAltParameters: unbuilt(Options(AUTH_ALT_PARAMETERS));
     AuthInfo: unbuilt(Options(AUTH_INFO));
     AuthType: acts(OneOf(AUTH)).or("auth/munge");
     CommitDelay: moot(SHORT, "records arrive in batches, and none is forgotten before its commit").unset("no");

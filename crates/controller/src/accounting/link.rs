@@ -87,8 +87,8 @@ async fn link(
 async fn connect(context: &Context, authenticator: &Authenticator) -> Result<(Receiver, Sender), Error> {
     if let Some(service) = context.accounting.embedded.clone() {
         let ((own_in, its_out), (its_in, own_out)) = (tokio::io::duplex(PIPE_BYTES), tokio::io::duplex(PIPE_BYTES));
-        let uid = context.slurm_uid;
-        tokio::spawn(async move { service.serve(uid, Receiver::new(its_in), Sender::new(its_out)).await });
+        let asker = sluice_protocol::Asker::this_process(authenticator);
+        tokio::spawn(async move { service.serve(asker, Receiver::new(its_in), Sender::new(its_out)).await });
         return Ok((Receiver::new(own_in), Sender::new(own_out)));
     }
     let mut first_error = None;

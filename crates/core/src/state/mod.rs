@@ -11,6 +11,6 @@ mod timers;
 
 pub(crate) use jobs::Jobs;
 pub(crate) use nodes::{Nodes, Presence, moved};
-pub(crate) use receipts::Receipts;
+pub(crate) use receipts::{KEPT_RECEIPT_LIFE, Receipts};
 pub(crate) use specs::Specs;
 pub(crate) use timers::{Timer, Timers};

@@ -1,54 +1,79 @@
-//! The replies to changes, kept for clients that may not have got them.
+//! The replies to changes, kept for clients that may not have got them, or that chose a key in order to ask again.
 
 use std::time::Duration;
 
-use imbl::{OrdMap, Vector};
-use sluice_model::ReceiptId;
+use imbl::{OrdMap, OrdSet, Vector};
 use sluice_model::message::Reply;
+use sluice_model::{Cause, Fingerprint, Keeping, ReceiptId, Record, Timestamp, Uid};
 
 use super::Timer;
 use crate::Cluster;
 
 /// Far longer than a client goes on retrying. It counts anew from each start of the controller.
 const RECEIPT_LIFE: Duration = Duration::from_mins(15);
+/// Of a receipt under a key that the user chose.
+pub(crate) const KEPT_RECEIPT_LIFE: Duration = Duration::from_hours(24);
+/// Past this, each of a user's new keys ends the oldest.
+const MOST_KEPT_PER_USER: usize = 100_000;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Receipts {
-    replies: OrdMap<ReceiptId, Reply>,
+    replies: OrdMap<ReceiptId, (Reply, Option<Keeping>)>,
+    /// Each user's kept receipts, the oldest first.
+    kept: OrdMap<Uid, OrdSet<(Timestamp, ReceiptId)>>,
     /// Still in the store. Deleting them is not worth a commit, so it waits for one.
     discarded: Vector<ReceiptId>,
 }
 
 impl Receipts {
-    pub fn get(&self, id: ReceiptId) -> Option<&Reply> {
-        self.replies.get(&id)
+    pub fn record(&self, id: ReceiptId) -> Option<Record> {
+        self.replies.get(&id).map(|(reply, keeping)| Record::Receipt(id, reply.clone(), *keeping))
     }
 
     pub fn discard(&mut self, id: ReceiptId) {
-        if self.replies.remove(&id).is_some() {
-            self.discarded.push_back(id);
+        let Some((_, keeping)) = self.replies.remove(&id) else { return };
+        self.discarded.push_back(id);
+        if let Some((keeping, kept)) = keeping.zip(self.kept.get_mut(&id.0)) {
+            kept.remove(&(keeping.until, id));
         }
     }
 
     pub fn take_discarded(&mut self) -> impl Iterator<Item = ReceiptId> + use<> {
         std::mem::take(&mut self.discarded).into_iter()
     }
+
+    /// The one that has to go before this user can have another.
+    fn surplus_of(&self, user: Uid) -> Option<ReceiptId> {
+        self.kept.get(&user).filter(|kept| kept.len() >= MOST_KEPT_PER_USER)?.get_min().map(|(_, id)| *id)
+    }
 }
 
 impl Cluster {
-    /// The reply to a change that has been made.
-    pub fn receipt(&self, id: ReceiptId) -> Option<Reply> {
-        self.receipts.get(id).cloned()
+    /// The reply to a change that has been made under this key, or a refusal if that was another change.
+    pub fn receipt(&self, id: ReceiptId, change: Option<Fingerprint>) -> Option<Reply> {
+        let (reply, keeping) = self.receipts.replies.get(&id)?;
+        let is_same = keeping.map(|keeping| keeping.change) == change;
+        Some(if is_same { reply.clone() } else { Reply::Refused(Cause::KeyReused.into()) })
     }
 
-    /// The client has its reply, and sent no other copy of the request.
+    /// The client has its reply, and sent no other copy of the request. A kept receipt stays.
     pub fn discard_receipt(&mut self, id: ReceiptId) {
+        if matches!(self.receipts.replies.get(&id), Some((_, None))) {
+            self.end_receipt(id);
+        }
+    }
+
+    pub(crate) fn keep_receipt(&mut self, id: ReceiptId, reply: Reply, keeping: Option<Keeping>) {
+        if let Some(keeping) = keeping {
+            self.receipts.surplus_of(id.0).into_iter().for_each(|oldest| self.end_receipt(oldest));
+            self.receipts.kept.entry(id.0).or_default().insert((keeping.until, id));
+        }
+        self.receipts.replies.insert(id, (reply, keeping));
+        self.timers.set(Timer::Receipt(id), Some(keeping.map_or(self.now + RECEIPT_LIFE, |keeping| keeping.until)));
+    }
+
+    fn end_receipt(&mut self, id: ReceiptId) {
         self.receipts.discard(id);
         self.timers.set(Timer::Receipt(id), None);
-    }
-
-    pub(crate) fn keep_receipt(&mut self, id: ReceiptId, reply: Reply) {
-        self.receipts.replies.insert(id, reply);
-        self.timers.set(Timer::Receipt(id), Some(self.now + RECEIPT_LIFE));
     }
 }

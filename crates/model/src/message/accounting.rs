@@ -31,6 +31,9 @@ pub enum Request {
     /// After `Reply::Linked` the connection is a controller's, and carries `Shipment`s and `Push`es.
     #[n(6)]
     Link(#[n(0)] Box<Hello>),
+    /// As the controller's request of this name, and so not answered.
+    #[n(7)]
+    Present(#[n(0)] Option<super::Token>),
     /// Answered by `Reply::Effect`s and `Reply::Sealed`. This and the next two may be answered by `Reply::Denied`.
     #[n(20)]
     Edit(#[n(0)] Box<Edit>, #[n(1)] Commitment),

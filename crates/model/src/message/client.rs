@@ -1,4 +1,4 @@
-//! Between a command and the controller. Identity is never a field here: it comes from the connection.
+//! Between a command and the controller. Identity is never a field here: it comes from the connection, or a token.
 
 use minicbor::{Decode, Encode};
 
@@ -8,8 +8,8 @@ use super::{
 };
 use crate::grammar::JobRef;
 use crate::{
-    Exit, Gid, JobId, JobRequest, JobState, Name, Nonce, PartitionEdit, Refusal, ReservationRequest, ReservationView,
-    Shared, StepId, StepLayout, StepNumber, StepRequest, Text, Topology, Uid, User,
+    Exit, Fingerprint, Gid, JobId, JobRequest, JobState, Name, Nonce, PartitionEdit, Refusal, ReservationRequest,
+    ReservationView, Shared, StepId, StepLayout, StepNumber, StepRequest, Text, Topology, Uid, User,
 };
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -32,6 +32,14 @@ pub enum Request {
     /// From here on the connection carries the messages of `accounting`, to a controller that keeps its own history.
     #[n(5)]
     Accounting,
+    /// The requests after it are the token's user's, or with no token the connection's again. Not answered: if the token
+    /// is bad, each of those is refused.
+    #[n(6)]
+    Present(#[n(0)] Option<super::Token>),
+    /// A change under a key that the user chose, with a hash of the change. Its receipt is kept for long, whatever
+    /// the client has received, and another change under the same key is refused.
+    #[n(7)]
+    KeptChange(#[n(0)] Nonce, #[n(1)] Fingerprint, #[n(2)] Change),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -86,6 +94,12 @@ pub enum Query {
     /// As `Jobs`, but answered by `Reply::DetailedJob`.
     #[n(101)]
     DetailedJobs(#[n(0)] JobFilter),
+    /// Answered by `Reply::Token`. Not a change, as tokens are not stored.
+    #[n(110)]
+    Token(#[n(0)] super::TokenRequest),
+    /// Answered by `Reply::Caller`.
+    #[n(111)]
+    Caller,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -242,6 +256,10 @@ pub enum Reply {
     Priority(#[n(0)] Box<super::PriorityView>),
     #[n(61)]
     Statistics(#[n(0)] Box<super::Statistics>),
+    #[n(110)]
+    Token(#[n(0)] super::Token),
+    #[n(111)]
+    Caller(#[n(0)] Shared<User>),
 }
 
 /// Each watch starts from the present state, so that one can be made again after a broken connection.

@@ -10,6 +10,7 @@ mod node;
 mod priority;
 mod standing;
 mod statistics;
+mod token;
 mod view;
 pub mod x11;
 
@@ -24,6 +25,7 @@ pub use standing::{AssociationView, Consumption, FairShare, QosView, Standing, S
 pub use statistics::{
     BackfillStatistics, Calls, JobCounts, PassStatistics, RoundSize, Rpc, SchedulerWork, Series, Statistics,
 };
+pub use token::{Token, TokenRequest};
 pub use view::{
     Demand, DetailedJob, Forecast, JobGres, JobView, LastUpdate, LicenceView, NodeGeometry, NodeView, PartitionView,
     StepView, Visibility,

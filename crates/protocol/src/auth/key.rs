@@ -1,19 +1,15 @@
 //! `auth/slurm`: a proof is a uid, a gid and an HMAC by the cluster's shared key.
 
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use ring::hmac;
 use sluice_config::Settings;
 use sluice_model::{Gid, Identity, Uid};
 
-use super::Proof;
+use super::{Proof, key_file};
 use crate::Error;
 
-const KEY_BYTES: std::ops::RangeInclusive<usize> = 16..=1 << 20;
-const OTHERS_READ_OR_WRITE: u32 = 0o006;
+const KEY_BYTES: std::ops::RangeInclusive<usize> = 16..=key_file::MAX_BYTES;
 
 #[derive(Clone)]
 pub(crate) struct Key(hmac::Key);
@@ -30,20 +26,7 @@ impl Key {
     }
 
     fn read(path: &Path, owners: &[Uid]) -> Result<Self, Box<dyn std::error::Error>> {
-        let file = File::open(path)?;
-        let metadata = file.metadata()?;
-        let owner = Uid(metadata.uid());
-        if owner != Uid::ROOT && !owners.contains(&owner) {
-            return Err(format!("it belongs to uid {owner}; give it to SlurmUser").into());
-        }
-        if metadata.mode() & OTHERS_READ_OR_WRITE != 0 {
-            return Err("other users can read or write it; run chmod 600 on it".into());
-        }
-        let mut secret = Vec::new();
-        file.take(*KEY_BYTES.end() as u64 + 1).read_to_end(&mut secret)?;
-        if !KEY_BYTES.contains(&secret.len()) {
-            return Err(format!("it must hold {} to {} random bytes", KEY_BYTES.start(), KEY_BYTES.end()).into());
-        }
+        let secret = key_file::read_secret(path, owners, KEY_BYTES)?;
         Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, &secret)))
     }
 

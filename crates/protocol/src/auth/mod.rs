@@ -3,6 +3,7 @@
 //! A proof covers its maker's role and one TLS session, so it can be neither replayed nor reflected.
 
 mod key;
+pub(crate) mod key_file;
 mod munge;
 pub(crate) mod voucher;
 
@@ -20,6 +21,7 @@ use self::munge::Munge;
 use crate::Error;
 use crate::socket::peer_identity;
 use crate::tls::Binding;
+use crate::token::Tokens;
 
 /// Calls to `munged` or a vouching daemon that may each block a thread at one time.
 const MAX_BLOCKING_CALLS: usize = 16;
@@ -60,6 +62,7 @@ struct Inner {
     settings: Settings,
     daemon_users: OnceLock<Vec<Uid>>,
     method: OnceLock<Method>,
+    tokens: OnceLock<Tokens>,
     blocking_calls: Arc<Semaphore>,
 }
 
@@ -86,8 +89,23 @@ impl Authenticator {
             settings: settings.clone(),
             daemon_users: OnceLock::new(),
             method: OnceLock::new(),
+            tokens: OnceLock::new(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
         }))
+    }
+
+    /// For the controller and `slurmdbd`: loads the keys of `auth/jwt`, if the site has it.
+    pub fn accept_tokens(&self) -> Result<(), Error> {
+        if self.settings().tokens.are_accepted {
+            let tokens = Tokens::load(self.settings())?;
+            self.0.tokens.get_or_init(|| tokens);
+        }
+        Ok(())
+    }
+
+    /// `None` until they are accepted.
+    pub fn tokens(&self) -> Option<&Tokens> {
+        self.0.tokens.get()
     }
 
     /// `AccountingStoragePass` can name another MUNGE for that.
@@ -185,7 +203,7 @@ impl Authenticator {
     }
 }
 
-fn own_identity() -> Identity {
+pub(crate) fn own_identity() -> Identity {
     Identity { uid: Uid(geteuid().as_raw()), gid: Gid(getegid().as_raw()) }
 }
 

@@ -1,0 +1,67 @@
+//! Whose requests a connection carries: those of the user that it proved, or of the token that it presented last.
+
+use std::fmt;
+
+use sluice_model::message::Token;
+use sluice_model::{Cause, Identity, Refusal};
+
+use super::Bearer;
+use crate::Authenticator;
+use crate::auth::own_identity;
+
+pub struct Asker {
+    authenticator: Authenticator,
+    /// `None` for a connection that only a token let in.
+    own: Option<Identity>,
+    token: Option<Result<Bearer, String>>,
+}
+
+impl Asker {
+    pub(crate) fn new(authenticator: &Authenticator, own: Option<Identity>) -> Self {
+        Self { authenticator: authenticator.clone(), own, token: None }
+    }
+
+    /// For a connection within a daemon.
+    pub fn this_process(authenticator: &Authenticator) -> Self {
+        Self::new(authenticator, Some(own_identity()))
+    }
+
+    /// A bad token stays in force, so that no request that was meant for its user is made as another.
+    pub async fn present(&mut self, token: Option<Token>) {
+        self.token = match (token, self.authenticator.tokens()) {
+            (None, _) => None,
+            (Some(token), Some(tokens)) => Some(tokens.verify(&token).await),
+            (Some(_), None) => Some(Err("the daemon takes no tokens, as it has no AuthAltTypes=auth/jwt".into())),
+        };
+    }
+
+    /// Call it for each request, as a token can have expired since the last.
+    pub fn identity(&self) -> Result<Identity, Refusal> {
+        self.identity_or_cause().map_err(|cause| Cause::Authentication.because(cause))
+    }
+
+    /// For the link of a node or a controller. That would outlast any token, so none counts.
+    pub fn identity_without_token(&self) -> Result<Identity, Refusal> {
+        self.proved().ok_or_else(|| Cause::Authentication.because("a token cannot stand for a daemon"))
+    }
+
+    pub(crate) fn proved(&self) -> Option<Identity> {
+        self.own
+    }
+
+    pub(crate) fn identity_or_cause(&self) -> Result<Identity, String> {
+        match &self.token {
+            Some(bearer) => bearer.clone()?.identity_now(),
+            None => self.own.ok_or_else(|| "this connection needs a token".into()),
+        }
+    }
+}
+
+impl fmt::Display for Asker {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.own {
+            Some(own) => write!(f, "uid {}", own.uid),
+            None => f.write_str("a token's bearer"),
+        }
+    }
+}

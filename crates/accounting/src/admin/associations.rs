@@ -7,7 +7,7 @@ use sluice_model::accounting::{Association, Registry, RegistryEntry, RegistryKey
 use sluice_model::{AssociationId, Name, Shared};
 
 use super::draft::Draft;
-use super::filter::sort_as_tree;
+use super::filter::{Filter, sort_as_tree};
 use super::{settings, stored, views};
 
 /// The association and all beneath it, in no particular order.
@@ -111,6 +111,17 @@ pub fn remove(draft: &mut Draft, selected: &[Shared<Association>]) {
         draft.remove(RegistryKey::Association(top.id));
         branch.iter().for_each(|it| draft.remove_quietly(RegistryKey::Association(it.id)));
     }
+}
+
+/// The deepest go first, so that each is told.
+pub fn remove_selected(draft: &mut Draft, filter: &Filter) -> Result<(), Denial> {
+    let mut selected = filter.associations(draft.before);
+    if selected.iter().any(|it| it.parent.is_none()) {
+        return Err(Denial::RemovesRoot);
+    }
+    selected.reverse();
+    remove(draft, &selected);
+    Ok(())
 }
 
 /// No user is left with associations but without their default, and no association's default QOS is out of its reach.

@@ -86,6 +86,12 @@ impl<'a> Draft<'a> {
         self.put_quietly(entry);
     }
 
+    pub fn put_if_changed(&mut self, entry: RegistryEntry) {
+        if self.registry.entry(&entry.key()) != Some(&entry) {
+            self.put(entry);
+        }
+    }
+
     pub fn remove_quietly(&mut self, key: RegistryKey) {
         if let Some(entry) = self.registry.entry(&key).cloned() {
             self.registry.apply(RegistryChange::Put(RegistryEntry::Deleted(entry.into())));

@@ -100,8 +100,11 @@ impl Lister<'_> {
             self.filter.accounts(self.registry).into_iter().filter(|it| self.authority.sees_account(&it.name));
         let rows = accounts.map(|it| {
             let users = coordinators.remove(&it.name).into_iter().flatten();
-            let coordinators = users.filter(|user| self.authority.sees_user(user)).collect::<Vec<_>>().into();
-            let account = Some(AccountView { account: views::without_coordinators(it), coordinators });
+            let coordinators: Vec<_> = users.filter(|user| self.authority.sees_user(user)).collect();
+            let own: Vec<_> = coordinators.iter().filter(|user| it.coordinators.contains(*user)).cloned().collect();
+            let (coordinators, own_coordinators) = (coordinators.into(), own.into());
+            let account =
+                Some(AccountView { account: views::without_coordinators(it), coordinators, own_coordinators });
             (&it.name, Row { account, ..self.row_of(RegistryKey::Account(it.name.clone())) })
         });
         self.with_associations(rows.collect(), |it| Some(&it.account))
@@ -116,6 +119,10 @@ impl Lister<'_> {
         clusters.sort_by_key(|name| *name != self.filter.home);
         let members = self.filter.members(self.registry).into_iter().filter(|it| self.authority.sees_user(&it.name));
         let rows = members.map(|it| {
+            let coordinates = coordinated.remove(&it.name).unwrap_or_default();
+            let appointed_to =
+                self.live.coordinated_by(&it.name).filter(|name| coordinates.binary_search(name).is_ok());
+            let appointed_to = appointed_to.cloned().collect::<Vec<_>>().into();
             let user = Some(UserView {
                 name: it.name.clone(),
                 admin_level: it.admin_level,
@@ -123,7 +130,8 @@ impl Lister<'_> {
                     .iter()
                     .find_map(|cluster| views::default_account(self.live, cluster, &it.name)),
                 default_wckey: clusters.iter().find_map(|cluster| views::default_wckey(self.live, cluster, &it.name)),
-                coordinates: coordinated.remove(&it.name).unwrap_or_default().into(),
+                coordinates: coordinates.into(),
+                appointed_to,
             });
             (&it.name, Row { user, ..self.row_of(RegistryKey::Member(it.name.clone())) })
         });

@@ -14,6 +14,7 @@ mod licences;
 mod listing;
 mod outline;
 mod permission;
+mod put;
 mod qos;
 pub(crate) mod requests;
 mod settings;
@@ -31,8 +32,8 @@ use listing::list;
 use outline::dump;
 use permission::Authority;
 use sluice_config::DbdConfig;
-use sluice_model::accounting::Registry;
 use sluice_model::accounting::admin::{Denial, Edit, Effect, Entity, Subject};
+use sluice_model::accounting::{Registry, RegistryKey};
 use sluice_model::{Name, Timestamp};
 
 use crate::service::Caller;
@@ -117,7 +118,9 @@ pub fn apply(
             settings.iter().try_for_each(|setting| settings::check(registry, *entity, setting))?;
             modify(&mut draft, &filter(selection), settings)?;
         }
-        Edit::Remove(_, selection) if selection.criteria.is_empty() => {
+        Edit::Remove(_, selection) | Edit::RemoveAssociations(selection) | Edit::RemoveWckeys(selection)
+            if selection.criteria.is_empty() =>
+        {
             return Err(Denial::invalid("No conditions given to remove, not executing."));
         }
         Edit::Remove(entity, selection) => {
@@ -132,6 +135,11 @@ pub fn apply(
             remove(&mut draft, &filter(selection))?;
         }
         Edit::Load(outline, cleaning) => outline::load(&mut draft, outline, *cleaning)?,
+        Edit::Put(home, entries) => put::put(&mut draft, &authority, home, entries)?,
+        Edit::RemoveAssociations(selection) => associations::remove_selected(&mut draft, &filter(selection))?,
+        Edit::RemoveWckeys(selection) => {
+            filter(selection).wckeys(registry).iter().for_each(|it| draft.remove(RegistryKey::Wckey(it.id)));
+        }
     }
     authority.may_commit(&draft)?;
     associations::check_defaults(&draft)?;

@@ -87,12 +87,6 @@ impl<'a> Loader<'a, '_> {
         line.settings.iter().try_for_each(|setting| settings::check_new(&self.draft.registry, entity, setting))
     }
 
-    fn put_if_changed(&mut self, entry: RegistryEntry) {
-        if self.draft.registry.entry(&entry.key()) != Some(&entry) {
-            self.draft.put(entry);
-        }
-    }
-
     /// All of them are there before any gets its settings, as one may preempt a later one.
     fn qos(&mut self, lines: &[OutlineLine]) -> Result<(), Denial> {
         for line in lines {
@@ -118,7 +112,7 @@ impl<'a> Loader<'a, '_> {
             }
             on_line(line, self.check(Entity::Qos, line))?;
             on_line(line, settings::set_qos(&self.draft.registry, &mut qos, &line.settings))?;
-            self.put_if_changed(RegistryEntry::Qos(qos.into()));
+            self.draft.put_if_changed(RegistryEntry::Qos(qos.into()));
         }
         found.iter().try_for_each(|(line, it)| on_line(line, qos::check_preemption(&self.draft.registry, it.id)))
     }
@@ -163,7 +157,7 @@ impl<'a> Loader<'a, '_> {
             };
         }
         let later = associations::changed(&self.draft.registry, &start, settings)?;
-        self.put_if_changed(RegistryEntry::Association(later.into()));
+        self.draft.put_if_changed(RegistryEntry::Association(later.into()));
         Ok(())
     }
 
@@ -184,7 +178,7 @@ impl<'a> Loader<'a, '_> {
         let (name, parent) = (stored(&line.name), self.parent(line)?);
         if let Some(mut account) = self.draft.registry.account(name.clone()).cloned() {
             settings::set_account(account.make_mut(), &line.settings);
-            self.put_if_changed(RegistryEntry::Account(account));
+            self.draft.put_if_changed(RegistryEntry::Account(account));
         }
         match self.draft.registry.find(&self.cluster, &name, None, None).cloned() {
             None => accounts::create(self.draft, &parent, &name, &line.settings)?,

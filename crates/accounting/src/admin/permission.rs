@@ -7,11 +7,12 @@
 //! | Coordinator | What is beneath their accounts, up to what the parent has, and the coordinators there |
 //! | Anyone | Their own defaults |
 
-use sluice_model::accounting::admin::{Criterion, Denial, Edit, Entity, Setting};
+use sluice_model::accounting::admin::{Criterion, Denial, Edit, Entity, Put, Setting};
 use sluice_model::accounting::{Account, AdminLevel, Association, Member, Registry, RegistryKey, Wckey};
 use sluice_model::{Name, Shared};
 
 use super::draft::Draft;
+use super::settings::last;
 use super::{Caller, DbdConfig, stored_user};
 
 /// A caller's standing in one registry.
@@ -76,6 +77,7 @@ impl<'a> Authority<'a> {
         let is_a_default = |it: &Setting| matches!(it, Setting::DefaultAccount(_) | Setting::DefaultWckey(_));
         match edit {
             Edit::Load(..) => self.is_at_least(AdminLevel::Administrator),
+            Edit::Put(_, entries) => self.may_try_to_put(entries),
             Edit::Add(entity, ..) | Edit::Modify(entity, ..) | Edit::Remove(entity, _)
                 if matches!(entity, Entity::Cluster | Entity::Qos | Entity::Licence) =>
             {
@@ -96,6 +98,17 @@ impl<'a> Authority<'a> {
         }
     }
 
+    fn may_try_to_put(&self, entries: &[Put]) -> Result<(), Denial> {
+        let administers = self.is_operator() || self.is_a_coordinator();
+        let is_own = |user: &Name| stored_user(self.config, user) == self.name;
+        entries.iter().try_for_each(|entry| match entry {
+            Put::Cluster(_) | Put::Qos(..) => self.is_at_least(AdminLevel::Administrator),
+            Put::User(user, settings) if is_own(user) && last!(settings, NewName).is_none() => Ok(()),
+            Put::Wckey { user, .. } if is_own(user) => Ok(()),
+            _ => require(administers),
+        })
+    }
+
     pub(super) fn may_commit(&self, draft: &Draft) -> Result<(), Denial> {
         if self.level == AdminLevel::Administrator {
             return Ok(());
@@ -109,7 +122,7 @@ impl<'a> Authority<'a> {
                 Ok(())
             }
             RegistryKey::Account(name) => {
-                require(self.may_change_account((before.account(name.clone()), after.account(name.clone()))))
+                require(self.may_change_account(after, (before.account(name.clone()), after.account(name.clone()))))
             }
             RegistryKey::Association(id) => {
                 self.may_change_association((before.association(*id), after.association(*id)))
@@ -138,10 +151,12 @@ impl<'a> Authority<'a> {
         }
     }
 
-    fn may_change_account(&self, versions: Versions<Account>) -> bool {
+    fn may_change_account(&self, after: &Registry, versions: Versions<Account>) -> bool {
         match versions {
-            // It comes with an association, which is judged on its own.
-            (None, _) => true,
+            // It has to come with an association, which is judged on its own.
+            (None, new) => {
+                new.is_none_or(|it| after.clusters().any(|on| after.find(&on.name, &it.name, None, None).is_some()))
+            }
             (Some(_), None) => false,
             (Some(earlier), Some(later)) => {
                 let with_same_coordinators =

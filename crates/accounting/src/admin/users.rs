@@ -62,7 +62,7 @@ pub fn add(draft: &mut Draft, filter: &Filter, settings: &[Setting]) -> Result<(
     Ok(())
 }
 
-fn create_member(draft: &mut Draft, name: &Name, settings: &[Setting]) -> Result<(), Denial> {
+pub fn create_member(draft: &mut Draft, name: &Name, settings: &[Setting]) -> Result<(), Denial> {
     check_name(name)?;
     let admin_level = last!(settings, AdminLevel).copied().unwrap_or_default();
     draft.put(RegistryEntry::Member(Member { name: name.clone(), admin_level }.into()));
@@ -236,7 +236,7 @@ fn check_new_defaults(draft: &Draft, clusters: &[Name], users: &[Name], settings
     Ok(())
 }
 
-fn rename(draft: &mut Draft, old: &Name, new: &Name) -> Result<(), Denial> {
+pub fn rename(draft: &mut Draft, old: &Name, new: &Name) -> Result<(), Denial> {
     let registry = draft.registry.clone();
     check_name(new)?;
     if registry.member(new.clone()).is_some() {

@@ -1,5 +1,6 @@
 //! `sacctmgr add`.
 
+use sluice_model::accounting::admin::announce::{self, adds_nothing, value};
 use sluice_model::accounting::admin::{Action, Criterion, Edit, Effect, Entity, Holder, Setting, Subject};
 
 use super::clauses::{Clauses, Criteria, criteria};
@@ -54,14 +55,6 @@ fn named(entity: Entity, words: &[Value], criteria: Criteria, noun: &str) -> Res
     if has_name { Ok(clauses) } else { Err(Failure::plain(format_args!(" Need name of {noun} to add."))) }
 }
 
-fn value(clauses: &Clauses, key: &str) -> Option<String> {
-    clauses.settings.iter().rfind(|it| it.key(Holder::Qos) == key).map(Setting::value)
-}
-
-fn adds_nothing(effects: &[Effect]) -> bool {
-    effects.iter().all(|it| it.action != Action::Added)
-}
-
 fn tell_clusters(out: &mut Output, clauses: &Clauses, effects: &[Effect]) -> Result<(), Failure> {
     for name in lines(effects, Action::AlreadyThere, echo::cluster) {
         writeln!(out, " This cluster {name} already exists.  Not adding.")?;
@@ -74,37 +67,13 @@ fn tell_clusters(out: &mut Output, clauses: &Clauses, effects: &[Effect]) -> Res
     write!(out, "{}", echo::cluster_settings(&clauses.settings))
 }
 
-/// In the order in which they were come to.
-fn tell_associations(out: &mut Output, effects: &[Effect], mut heading: &str) -> Result<(), Failure> {
-    for (action, view) in effects.iter().filter_map(|it| Some((it.action, echo::association(&it.subject)?))) {
-        let (account, cluster) = (&view.association.account, &view.association.cluster);
-        write!(out, "{}", std::mem::take(&mut heading))?;
-        match action {
-            Action::Added => writeln!(out, "  {}", echo::usual_place(&view.association))?,
-            Action::Skipped => writeln!(out, "No account {account} on cluster {cluster}, skipping.")?,
-            _ if view.association.user.is_none() => {
-                writeln!(out, "Already existing account {account} on cluster {cluster}")?
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
 fn accounts(session: &mut Session, words: &[Value]) -> Result<(), Failure> {
     let clauses = named(Entity::Account, words, &[Criterion::Account, Criterion::Cluster], "account")?;
     perform(session, Entity::Account, &clauses, |out, clauses, effects| {
         if adds_nothing(effects) {
-            return tell_associations(out, effects, " ").and(Err(Failure::silent(1)));
+            return write!(out, "{}", announce::associations(effects, " ")).and(Err(Failure::silent(1)));
         }
-        let added = lines(effects, Action::Added, echo::account);
-        section(out, "Adding Account(s)", &added)?;
-        if !added.is_empty() {
-            let description = value(clauses, "Description").unwrap_or("Account Name".into());
-            let organization = value(clauses, "Organization").unwrap_or("Parent/Account Name".into());
-            writeln!(out, " Settings\n  Description     = {description}\n  Organization    = {organization}")?;
-        }
-        tell_associations(out, effects, " Associations =\n")?;
+        write!(out, "{}", announce::accounts(effects, &clauses.settings))?;
         if clauses.settings.is_empty() {
             return Ok(());
         }
@@ -133,7 +102,7 @@ fn users(session: &mut Session, words: &[Value]) -> Result<(), Failure> {
 fn tell_users(out: &mut Output, clauses: &Clauses, effects: &[Effect]) -> Result<(), Failure> {
     if adds_nothing(effects) {
         let is_skipped = effects.iter().any(|it| it.action == Action::Skipped);
-        tell_associations(out, effects, "")?;
+        write!(out, "{}", announce::associations(effects, ""))?;
         write!(out, "{}", if is_skipped { "" } else { "Request didn't affect anything\n" })?;
         return nothing(
             out,
@@ -141,17 +110,7 @@ fn tell_users(out: &mut Output, clauses: &Clauses, effects: &[Effect]) -> Result
              Make sure the accounts requested here have been added to the system/cluster. (sacctmgr add account...)",
         );
     }
-    let added = lines(effects, Action::Added, echo::user);
-    section(out, "Adding User(s)", &added)?;
-    if !added.is_empty() {
-        write!(out, " Settings\n{}", echo::settings(Holder::User, &clauses.settings))?;
-    }
-    tell_associations(out, effects, " Associations =\n")?;
-    let wckeys = lines(effects, Action::Added, |subject| match subject {
-        Subject::Wckey(it) => Some(format!("C = {:10} W = {:10} U = {:9}", it.cluster, it.name, it.user)),
-        _ => None,
-    });
-    section(out, "Wckey(s)", &wckeys)?;
+    write!(out, "{}", announce::users(effects, &clauses.settings))?;
     match echo::settings(Holder::Association, &clauses.settings).as_str() {
         "" => Ok(()),
         settings => write!(out, " Non Default Settings\n{settings}"),
@@ -175,7 +134,7 @@ fn tell_qos(out: &mut Output, clauses: &Clauses, effects: &[Effect]) -> Result<(
     let added = lines(effects, Action::Added, echo::qos);
     let Some(last) = added.last() else { return nothing(out, " Nothing new added.") };
     section(out, "Adding QOS(s)", &added)?;
-    let description = value(clauses, "Description").unwrap_or(last.clone());
+    let description = value(&clauses.settings, "Description").unwrap_or(last.clone());
     write!(out, " Settings\n  Description    = {description}\n{}", echo::settings(Holder::Qos, &clauses.settings))
 }
 
@@ -210,8 +169,8 @@ fn licences(session: &mut Session, words: &[Value]) -> Result<(), Failure> {
             ("Description", Some(it.description.to_string())),
             ("ServerType", it.server_type.as_ref().map(ToString::to_string)),
             ("Count", Some(it.count.to_string())),
-            ("LastConsumed", value(clauses, "LastConsumed")),
-            ("Flags", value(clauses, "Flags")),
+            ("LastConsumed", value(&clauses.settings, "LastConsumed")),
+            ("Flags", value(&clauses.settings, "Flags")),
             ("Type", Some("License".into())),
         ];
         let settings: Vec<_> =

@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use sluice_model::accounting::admin::announce::USER_LABELS;
+pub use sluice_model::accounting::admin::announce::{place, usual_place};
 use sluice_model::accounting::admin::{Action, AssociationView, Effect, Holder, Setting, Subject};
-use sluice_model::accounting::{Association, CountLimit, Shares};
+use sluice_model::accounting::{CountLimit, Shares};
 use sluice_model::grammar::Padded;
 
 use crate::console::{Failure, Output};
@@ -71,9 +73,6 @@ const QOS_LABELS: Labels = &[
     ("LimitFactor", "LimitFactor              "),
 ];
 
-const USER_LABELS: Labels =
-    &[("DefaultAccount", "Default Account "), ("DefaultWCKey", "Default WCKey   "), ("AdminLevel", "Admin Level     ")];
-
 pub fn seconds(seconds: impl Into<u64>) -> String {
     Padded(Duration::from_secs(seconds.into())).to_string()
 }
@@ -117,17 +116,6 @@ pub fn cluster_settings(given: &[Setting]) -> String {
     } else {
         format!(" Setting\n{}{heading}{limits}", settings(Holder::Cluster, given))
     }
-}
-
-/// With its cluster and its account padded to these widths.
-pub fn place(it: &Association, cluster: usize, account: usize) -> String {
-    let user = it.user.as_ref().map(|user| format!(" U = {user:9}")).unwrap_or_default();
-    let partition = it.partition.as_ref().map(|partition| format!(" P = {partition}")).unwrap_or_default();
-    format!("C = {:cluster$} A = {:account$}{user}{partition}", it.cluster, it.account)
-}
-
-pub fn usual_place(association: &Association) -> String {
-    place(association, 10, 20)
 }
 
 /// An account's association that was itself selected.

@@ -103,18 +103,6 @@ pub fn events(session: &mut Session, words: &[Value]) -> Result<(), Failure> {
     })
 }
 
-/// What each cluster consists of now, if the caller may know.
-pub fn of_clusters(session: &mut Session) -> Vec<(Name, NodeEvent)> {
-    let now = Timestamp::now();
-    let period = Period { clusters: Vec::new(), window: Window { from: now, until: now } };
-    let replies = session.replies(&Request::History(HistoryRequest::Events(period))).unwrap_or_default();
-    let own = |reply: Reply| match reply {
-        Reply::History(HistoryItem::Event(cluster, event)) if event.node.is_none() => Some((cluster, event)),
-        _ => None,
-    };
-    replies.into_iter().filter_map(own).collect()
-}
-
 /// Each job uses up its share of the reservation's CPUs, for as long as it ran in it.
 fn unused_seconds(session: &mut Session, cluster: &Name, it: &ReservationRecord) -> Result<f64, Failure> {
     let (from, until) = (it.started, it.ended.min(Timestamp::now()));

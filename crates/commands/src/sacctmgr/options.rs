@@ -1,10 +1,9 @@
 //! `sacctmgr`'s options. The interactive commands of the same names change them later.
 
-use sluice_model::Support;
-
 use super::commands;
 use crate::fields::Parting;
-use crate::getopt::{Argument, Opt, Table};
+use crate::getopt::{Opt, Table};
+use crate::structured::{self, Structured};
 
 #[derive(Default)]
 pub struct Options {
@@ -14,6 +13,7 @@ pub struct Options {
     pub parting: Parting,
     pub quiet: bool,
     pub is_read_only: bool,
+    pub structured: Option<Structured>,
 }
 
 pub const TABLE: Table<Options> = Table::new(
@@ -25,14 +25,18 @@ pub const TABLE: Table<Options> = Table::new(
             o.with_associations = true;
         }),
         Opt::flag("-i --immediate", "Commit without asking", |o| o.is_immediate = true),
-        Opt::inert("--json", Argument::Optional("PARSER"), "Print JSON", Support::Refused),
+        Opt::optional("--json", "VERSION", "Print JSON, where the REST API has the entity", |o, version| {
+            structured::json(&mut o.structured, version)
+        }),
         Opt::flag("-n --noheader", "Print no heading", |o| o.no_header = true),
         Opt::flag("-p --parsable", "End each field with |", |o| o.parting = Parting::BarAfterEach),
         Opt::flag("-P --parsable2", "Put | between fields", |o| o.parting = Parting::BarBetween),
         Opt::flag("-Q --quiet", "Do not echo a dump", |o| o.quiet = true),
         Opt::flag("-r --readonly", "Refuse commands that change something", |o| o.is_read_only = true),
         Opt::flag("-v --verbose", "Undo --quiet", |o| o.quiet = false),
-        Opt::inert("--yaml", Argument::Optional("PARSER"), "Print YAML", Support::Refused),
+        Opt::optional("--yaml", "VERSION", "The same, in YAML", |o, version| {
+            structured::yaml(&mut o.structured, version)
+        }),
     ],
 )
 .epilogue(commands::help);

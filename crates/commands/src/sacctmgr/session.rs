@@ -9,12 +9,15 @@ use sluice_model::Name;
 use sluice_model::accounting::admin::{Commitment, Denial, Edit, Effect};
 use sluice_model::message::accounting::{Reply, Request};
 use sluice_protocol::{AccountingClient, AccountingError};
+use sluice_rest::shape::Shown;
+use sluice_rest::{Call, Problem};
 
 use super::commands;
 use super::options::Options;
 use crate::console::{self, Failure, Output};
 use crate::getopt::Value;
 use crate::interactive::{self, Shell};
+use crate::structured::Structured;
 
 const SECONDS_TO_DECIDE: u16 = 30;
 
@@ -59,6 +62,15 @@ impl<'a> Session<'a> {
         };
         let (settings, client) = self.connection.insert(connection);
         Ok((&*settings, client, &mut *self.out))
+    }
+
+    pub fn print_structured<R: Shown + Default>(
+        &mut self,
+        structured: Structured,
+        ask: impl FnOnce(&mut Call) -> Result<R, Problem>,
+    ) -> Result<(), Failure> {
+        let (settings, _, out) = self.parts()?;
+        structured.print(settings, out, ask)
     }
 
     pub fn cluster(&mut self) -> Result<Name, Failure> {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use sluice_model::Timestamp;
 use sluice_model::accounting::admin::{Criterion, Listing, Scope};
 use sluice_model::message::accounting::{Reply, Request};
+use sluice_rest::slurmdb::registry;
 
 use super::clauses::{Criteria, Look, Query, criteria};
 use super::commands::{Run, dispatch, row};
@@ -162,6 +163,21 @@ fn lacks_with_assoc(listing: Listing, query: &Query) -> bool {
         && [other, Partition, Parent, Qos, DefaultQos, Id].into_iter().any(|it| query.selection.has(it))
 }
 
+/// `None` where a table is to be printed. The API has no licences and no problems.
+fn print_structured(session: &mut Session, listing: Listing, query: &Query) -> Option<Result<(), Failure>> {
+    let (format, query) = (session.options.structured?, registry::Query::from(query.selection.clone()));
+    Some(match listing {
+        Listing::Accounts => session.print_structured(format, |call| registry::accounts::list(call, query)),
+        Listing::Associations => session.print_structured(format, |call| registry::associations::list(call, query)),
+        Listing::Clusters => session.print_structured(format, |call| registry::clusters::list(call, query)),
+        Listing::Qos => session.print_structured(format, |call| registry::qos::list(call, query)),
+        Listing::Tres => session.print_structured(format, |call| registry::kinds::list(call, query)),
+        Listing::Users => session.print_structured(format, |call| registry::users::list(call, query)),
+        Listing::Wckeys => session.print_structured(format, |call| registry::wckeys::list(call, query)),
+        Listing::Licences | Listing::Problems => return None,
+    })
+}
+
 fn list(session: &mut Session, words: &[Value], listing: Listing, criteria: Criteria) -> Result<(), Failure> {
     let mut query = Query::parse(words, criteria)?;
     query.require_no_others()?;
@@ -175,10 +191,12 @@ fn list(session: &mut Session, words: &[Value], listing: Listing, criteria: Crit
     if lacks_with_assoc(listing, &query) && !session.confirm(question)? {
         return writeln!(session.out, "Aborted");
     }
+    if let Some(printed) = print_structured(session, listing, &query) {
+        return printed;
+    }
     let wants_nodes =
         listing == Listing::Clusters && ["NodeCount", "NodeNames", "TRES"].iter().any(|it| query.asks_for(it));
-    let hardware: HashMap<_, _> =
-        if wants_nodes { events::of_clusters(session) } else { Vec::new() }.into_iter().collect();
+    let hardware = if wants_nodes { registry::clusters::hardware(session.parts()?.1) } else { HashMap::new() };
     let is_tree = query.look.contains(Look::TREE);
     let mut depths = HashMap::<_, usize>::new();
     print(session, &query, &usual_format(listing, &query), &Request::List(listing, query.selection.clone()), |reply| {

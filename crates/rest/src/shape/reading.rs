@@ -29,6 +29,11 @@ impl Reading {
         taken
     }
 
+    /// Whether a field of this name is one that every answer ends with, and that comes along when one is posted back.
+    pub(super) fn is_envelope(&self, name: &str) -> bool {
+        self.place.is_empty() && ["meta", "errors", "warnings"].contains(&name)
+    }
+
     /// About the field that is being read.
     pub fn warn(&mut self, oddity: impl Display) {
         self.warnings.push(format!("{}: {oddity}", self.place));

@@ -37,7 +37,7 @@ macro_rules! object {
     };
     (@table $table:ident, $source:ty, $draft:ty, $name:literal, $about:literal, $fields:expr) => {
         static $table: std::sync::LazyLock<$crate::shape::Table<$source, $draft>> =
-            std::sync::LazyLock::new(|| $crate::shape::Table::new($name, $about, $fields));
+            std::sync::LazyLock::new(|| $crate::shape::Table::<$source, $draft>::new($name, $about, $fields));
     };
     (@described $table:ident, $type:ty) => {
         impl $crate::shape::Described for $type {
@@ -103,7 +103,10 @@ enum Slot {
 
 impl Layout {
     fn insert(&mut self, path: Words, field: usize) {
-        let Some((group, rest)) = path.split_once('/') else { return self.0.push((path, Slot::Field(field))) };
+        // One of Slurm's query parameters is a phrase with a slash in it.
+        let Some((group, rest)) = path.split_once('/').filter(|_| !path.contains(' ')) else {
+            return self.0.push((path, Slot::Field(field)));
+        };
         if self.0.iter().all(|(name, _)| *name != group) {
             self.0.push((group, Slot::Group(Self::default())));
         }
@@ -271,6 +274,9 @@ impl<S: 'static, D: 'static> Table<S, D> {
         }
         if known < given.len() {
             for name in given.keys().filter(|name| layout.0.iter().all(|(known, _)| known != name)) {
+                if reading.is_envelope(name) {
+                    continue;
+                }
                 reading.inside(name, |reading| {
                     reading.warn("this field is unknown, and is ignored");
                     Ok(())

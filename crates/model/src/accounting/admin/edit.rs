@@ -16,6 +16,58 @@ pub enum Edit {
     Remove(#[n(0)] Entity, #[n(1)] Selection),
     #[n(3)]
     Load(#[n(0)] Outline, #[n(1)] Cleaning),
+    /// With the caller's cluster, as in a selection.
+    #[n(4)]
+    Put(#[n(0)] Name, #[n(1)] Vec<Put>),
+    /// Their accounts and users stay.
+    #[n(5)]
+    RemoveAssociations(#[n(0)] Selection),
+    #[n(6)]
+    RemoveWckeys(#[n(0)] Selection),
+}
+
+/// An entry that is added if it is missing, and then given the settings. A value that a listing shows already changes
+/// nothing, so what is inherited stays inherited.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub enum Put {
+    #[n(0)]
+    Cluster(#[n(0)] Name),
+    #[n(1)]
+    Qos(#[n(0)] Name, #[n(1)] Vec<Setting>),
+    #[n(2)]
+    Account(#[n(0)] Name, #[n(1)] Vec<Setting>),
+    /// All that the account is to have of its own.
+    #[n(3)]
+    Coordinators(#[n(0)] Name, #[n(1)] Vec<Name>),
+    /// A default account that the user is not in is skipped.
+    #[n(4)]
+    User(#[n(0)] Name, #[n(1)] Vec<Setting>),
+    /// A list of TRES is the whole of its limit.
+    #[n(5)]
+    Association(#[n(0)] Place, #[n(1)] Vec<Setting>),
+    #[n(6)]
+    Wckey {
+        #[n(0)]
+        cluster: Name,
+        #[n(1)]
+        user: Name,
+        #[n(2)]
+        name: Name,
+    },
+}
+
+/// The names of an association. What does not apply is empty, as is the cluster if it is the caller's.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct Place {
+    #[n(0)]
+    pub cluster: Name,
+    #[n(1)]
+    pub account: Name,
+    #[n(2)]
+    pub user: Name,
+    #[n(3)]
+    pub partition: Name,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]

@@ -1,5 +1,6 @@
 //! What `sacctmgr` asks of `slurmdbd`, and what it is told.
 
+pub mod announce;
 mod edit;
 mod outcome;
 mod row;
@@ -7,7 +8,7 @@ mod selection;
 mod setting;
 mod wording;
 
-pub use edit::{Cleaning, Commitment, Edit, Entity, Outline, OutlineLine};
+pub use edit::{Cleaning, Commitment, Edit, Entity, Outline, OutlineLine, Place, Put};
 pub use outcome::{Action, Change, Denial, Effect, Subject, Transaction};
 pub use row::{AccountView, AssociationView, LicenceView, Listing, Problem, QosView, Row, UserView};
 pub use selection::{Criterion, Scope, Selection};

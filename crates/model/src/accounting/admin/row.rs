@@ -70,6 +70,9 @@ pub struct AccountView {
     /// Those of the accounts above it too.
     #[n(1)]
     pub coordinators: Shared<Vec<Name>>,
+    /// Those of them whom this account names.
+    #[n(2)]
+    pub own_coordinators: Shared<Vec<Name>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
@@ -85,6 +88,9 @@ pub struct UserView {
     pub default_wckey: Option<Name>,
     #[n(4)]
     pub coordinates: Shared<Vec<Name>>,
+    /// Those of them that name this user.
+    #[n(5)]
+    pub appointed_to: Shared<Vec<Name>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]

@@ -20,6 +20,7 @@ const TOOLS_OF_SOME_CASES: &[(&str, &str)] = &[
     ("ss", "ss -"),
     ("nsenter", "nsenter"),
     ("tmux", "tmux"),
+    ("openssl", "openssl "),
     ("vim", "vim -"),
     ("top", "load average"),
     ("Xvfb", "Xvfb"),

@@ -46,6 +46,10 @@ fn run(args: Vec<OsString>) -> Result<Exit, Failure> {
         options.forecast(&mut client, parts.iter().map(|part| part.request.clone()).collect())?;
         return Ok(Exit::SUCCESS);
     }
+    if options.step.job.is_some() {
+        // A job inherits `SLURM_JWT`, and may well outlast it.
+        client.present(None);
+    }
     let steps = parts.iter().map(|part| part.options.step_request(&part.request)).collect::<Result<_, _>>()?;
     let step_options = step_options(options, &settings)?;
     let launch = Launch { parts: &parts, options, step_options, settings, client };

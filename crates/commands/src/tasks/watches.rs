@@ -27,6 +27,8 @@ pub fn start(
     }
     for (component, step) in steps.enumerate() {
         let mut client = Client::new(settings);
+        // A step is its process's user's, as nodes take no tokens.
+        client.present(None);
         follow(Some(component), move || client.watch(Watch::Attend(step.run.job, Some(step.number))), news.clone());
     }
 }

@@ -14,9 +14,9 @@ use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use nix::unistd::{Group, User};
 use sluice_config::{Settings, locate};
-use sluice_model::{Gid, Name, Uid, describe};
+use sluice_model::describe;
+pub use sluice_rest::people::{find_group, find_user, group_name, user_name};
 
 /// What a shell reports for a process that `SIGPIPE` ended, as it ends Slurm's commands.
 const CLOSED_PIPE_STATUS: u8 = 141;
@@ -169,22 +169,4 @@ pub fn settings() -> Result<Settings, Failure> {
 pub fn require_this_cluster(settings: &Settings, name: &str) -> Result<(), Failure> {
     let is_here = name.eq_ignore_ascii_case(&settings.cluster_name) || name.eq_ignore_ascii_case("all");
     if is_here { Ok(()) } else { Err(Failure::error(format_args!("asking another cluster ({name}) is not built yet"))) }
-}
-
-/// A name, or a number whether or not a user has it.
-pub fn find_user(name: &str) -> Option<Uid> {
-    User::from_name(name).ok().flatten().map(|user| user.uid.as_raw()).or_else(|| name.parse().ok()).map(Uid)
-}
-
-/// A name, or a number whether or not a group has it.
-pub fn find_group(name: &str) -> Option<Gid> {
-    Group::from_name(name).ok().flatten().map(|group| group.gid.as_raw()).or_else(|| name.parse().ok()).map(Gid)
-}
-
-pub fn user_name(uid: Uid) -> Option<Name> {
-    User::from_uid(uid.0.into()).ok().flatten().map(|user| user.name.into())
-}
-
-pub fn group_name(gid: Gid) -> Option<Name> {
-    Group::from_gid(gid.0.into()).ok().flatten().map(|group| group.name.into())
 }

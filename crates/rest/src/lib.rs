@@ -7,6 +7,7 @@
 mod call;
 mod format;
 pub mod outcome;
+pub mod people;
 mod problem;
 mod route;
 pub mod shape;

@@ -10,6 +10,7 @@ use sluice_model::grammar::TaskSet;
 use sluice_model::message::JobView;
 use sluice_model::{ArrayPart, ArrayTasks, JobId, JobRequest, Name, Reason, ResourceRequest};
 use sluice_protocol::Client;
+use sluice_rest::slurm::jobs::{list_jobs, list_states};
 
 use super::job_columns::CATALOG;
 use super::{Context, Options, arrangement, fetch};
@@ -74,6 +75,16 @@ pub fn list(options: Options, out: &mut Output) -> Result<(), Failure> {
     let mut filter = options.filter();
     let settings = console::settings()?;
     let mut client = Client::new(&settings);
+    if let Some(structured) = options.structured {
+        // Only asked for what it refuses or mends: an unknown job, and the names of hosts.
+        if let Some(filter) = filter.as_mut().filter(|filter| filter.jobs.len() == 1 || filter.nodes.is_some()) {
+            fetch::jobs(&mut client, filter)?;
+        }
+        return options.report.repeat(&settings, out, |_, out| match options.only_state {
+            true => structured.print(&settings, out, |call| list_states(call, filter.clone())),
+            false => structured.print(&settings, out, |call| list_jobs(call, filter.clone(), options.excluded_user)),
+        });
+    }
     options.report.repeat(&settings, out, |style, out| {
         let mut lines = Vec::new();
         if let Some(filter) = &mut filter {

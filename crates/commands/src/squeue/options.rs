@@ -12,6 +12,7 @@ use sluice_model::{JobState, Name, Support, Text, Uid};
 use crate::columns::{Format, Report, Units, comma_list};
 use crate::console::{self, Failure};
 use crate::getopt::{Applied, Argument, Opt, Table, Value};
+use crate::structured::{self, Structured};
 
 const DEFAULT_FORMAT: &str = "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
 const LONG_FORMAT: &str = "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R";
@@ -44,7 +45,8 @@ pub struct Options {
     /// `-j` and `-s` may have their list in a word of its own.
     awaits_list: Option<Subject>,
     shows_start: bool,
-    only_state: bool,
+    pub only_state: bool,
+    pub structured: Option<Structured>,
     formats: Vec<Format>,
     inherited_format: Option<Format>,
     sort: Option<String>,
@@ -82,7 +84,7 @@ pub const TABLE: Table<Options> = Table::new("squeue", "", "Show the jobs in the
         set(&mut o.report.interval_seconds, v.parse().map_err(|_| Failure::error(format_args!("--iterate={v}")))?)
     }),
     Opt::optional("-j --jobs --job", "LIST", "Only these jobs", |o, v| o.add_list(Subject::Jobs, v)),
-    Opt::inert("--json", Argument::Optional("PARSER"), "Print JSON", Support::Refused),
+    Opt::optional("--json", "PARSER", "Print JSON", |o, v| structured::json(&mut o.structured, v)),
     Opt::value("-L --licenses --license", "LIST", "Only jobs that ask for one of these licences", |o: &mut Options, v| set(&mut o.licences, names(v))).env("SQUEUE_LICENSES"),
     Opt::inert("--local", Argument::None, "Only this cluster's jobs", Support::Moot("no other cluster's jobs are ever shown")).env("SQUEUE_LOCAL"),
     Opt::flag("-l --long", "Add the time limit, and spell the state out", |o| o.report.is_long = true),
@@ -108,7 +110,7 @@ pub const TABLE: Table<Options> = Table::new("squeue", "", "Show the jobs in the
     Opt::optional("-s --steps --step", "LIST", "Show steps: all of them, or these", |o, v| o.add_list(Subject::Steps, v)),
     Opt::value("-u --user --users", "LIST", "Only the jobs of these users", |o: &mut Options, v| set(&mut o.users, comma_list(v).map(str::to_owned).collect())).env("SQUEUE_USERS"),
     Opt::flag("-v --verbose", "Tell the format and the order in use", |o| o.report.is_verbose = true),
-    Opt::inert("--yaml", Argument::Optional("PARSER"), "Print YAML", Support::Refused),
+    Opt::optional("--yaml", "PARSER", "Print YAML", |o, v| structured::yaml(&mut o.structured, v)),
 ]);
 
 fn set<T>(option: &mut Option<T>, value: T) -> Applied {
@@ -197,6 +199,7 @@ impl Options {
             options.add_list(subject, Some(&operand.into()))?;
         }
         options.check()?;
+        options.report.omits_heading |= options.structured.is_some();
         Ok(options)
     }
 

@@ -6,6 +6,7 @@ use sluice_model::derived::{Stream, TaskListLength};
 use sluice_model::grammar::{HostList, Megabytes, Padded, PatternValues};
 use sluice_model::message::{JobFilter, JobView, Query, Reply};
 use sluice_model::{Cause, CoreBinding, MemoryRule, SetAside};
+use sluice_rest::slurm::jobs::list_jobs;
 
 use super::record::{NULL, Record};
 use super::{Style, visibility};
@@ -19,6 +20,9 @@ pub fn show(session: &mut Session, id: Option<&Value>) -> Result<(), Failure> {
     let malformed = || session.unless_quiet(Failure::plain("scontrol_print_job error: Invalid job id specified"));
     let named = id.map(|id| one_job(id).ok_or_else(malformed)).transpose()?;
     let filter = JobFilter { visibility: visibility(session, id), ..naming(named.iter().cloned().collect()) };
+    if let Some(structured) = session.options.structured {
+        return session.print(structured, |call| list_jobs(call, Some(filter), None));
+    }
     let (style, length) = (Style::new(&session.options), TaskListLength::from_env());
     let shown = session.stream(Query::Jobs(filter), |reply, out| match reply {
         Reply::Job(view) => record(&view, &style, length).print(out),

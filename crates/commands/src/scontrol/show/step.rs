@@ -1,9 +1,10 @@
 //! `show step`.
 
 use sluice_model::derived::Stream;
-use sluice_model::grammar::{CpuDistribution, HostList, JobRef, NodeDistribution, TaskSet};
+use sluice_model::grammar::{HostList, JobRef, TaskSet};
 use sluice_model::message::{JobFilter, Query, Reply, StepView};
-use sluice_model::{JobState, StepLayout, StepNumber, Tres, TresKind};
+use sluice_model::{JobState, StepNumber, Tres, TresKind};
+use sluice_rest::slurm::jobs::{distribution_name, list_steps};
 
 use super::record::{NULL, Record};
 use super::{Style, visibility};
@@ -32,6 +33,9 @@ pub fn show(session: &mut Session, id: Option<&Value>) -> Result<(), Failure> {
         let number = view.step.id.number;
         (view.job.id, number != StepNumber::Extern, number != StepNumber::Batch)
     });
+    if let Some(structured) = session.options.structured {
+        return session.print(structured, |call| list_steps(call, views.into_iter().map(|view| *view).collect()));
+    }
     match named {
         _ if !views.is_empty() => views.iter().try_for_each(|view| record(view, &style).print(session.out)),
         None => session.remark("No job steps in the system"),
@@ -75,24 +79,4 @@ fn record(StepView { step, job, allocated }: &StepView, style: &Style) -> Record
         }
     }
     record
-}
-
-/// `Cyclic`; with the lower levels, `CBlock` or `CBlockFCyclic`.
-fn distribution_name(layout: &StepLayout) -> String {
-    let distribution = layout.distribution;
-    let (name, initial) = match distribution.nodes {
-        // With a task to a node the two are the same, and Slurm calls it cyclic.
-        None if layout.tasks() <= layout.nodes.len() as u64 => ("Cyclic", "C"),
-        Some(NodeDistribution::Block) | None => ("Block", "B"),
-        Some(NodeDistribution::Cyclic) => ("Cyclic", "C"),
-        Some(NodeDistribution::Plane(_)) => ("Plane", "P"),
-        Some(NodeDistribution::Arbitrary) => ("Arbitrary", "A"),
-    };
-    let level = |level| match level {
-        CpuDistribution::Block => "Block",
-        CpuDistribution::Cyclic => "Cyclic",
-        CpuDistribution::FullCyclic => "FCyclic",
-    };
-    let lower: String = [distribution.sockets, distribution.cores].into_iter().flatten().map(level).collect();
-    if lower.is_empty() { name.into() } else { format!("{initial}{lower}") }
 }

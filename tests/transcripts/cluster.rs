@@ -18,6 +18,7 @@ const ACCOUNTING_KEYS: [&str; 3] = [
     "AccountingStorageHost=localhost",
     "JobAcctGatherType=jobacct_gather/linux",
 ];
+const TOKEN_KEYS: [&str; 2] = ["AuthAltTypes=auth/jwt", "AuthAltParameters=jwt_key=/srv/etc/jwt.key"];
 const LOG_LINES_SHOWN: usize = 15;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +48,8 @@ pub fn run(transcript: &Transcript, machine: Machine, venue: Venue, database: Op
 
     let mut files = transcript.setup.clone();
     let start = files.remove("start").map_or_else(|| "all".into(), |lines| lines.join(" "));
-    add_usual_keys(&mut files, venue, database);
+    let has_rest = transcript.is_with("rest");
+    add_usual_keys(&mut files, venue, database, if has_rest { &TOKEN_KEYS } else { &[] });
     files.retain(|name, _| !matches!(name.as_str(), "cgroups" | "databases" | "with"));
     files.entry("cgroup.conf".into()).or_insert_with(|| vec!["CgroupPlugin=disabled".into()]);
     for (name, lines) in files {
@@ -68,6 +70,7 @@ pub fn run(transcript: &Transcript, machine: Machine, venue: Venue, database: Op
             .env("PATH", format!("/srv/bin:{SYSTEM_PATH}"))
             .envs(cgroups.iter().map(|cgroups| ("CGROUPS", cgroups.list())))
             .envs(database.map(|database| ("DATABASE", database.name())))
+            .envs(has_rest.then_some(("WITH_REST", "1")))
             .envs(postgresql_programs().map(|folder| ("POSTGRESQL_PROGRAMS", folder)))
             .stdout(output.try_clone()?)
             .stderr(output)
@@ -84,14 +87,20 @@ fn overlay<'a>(usual: impl Iterator<Item = &'a str>, own: Option<Vec<String>>) -
     kept.chain(own.iter().filter(|line| !line.starts_with('-')).cloned()).collect()
 }
 
-fn add_usual_keys(files: &mut BTreeMap<String, Vec<String>>, venue: Venue, database: Option<Database>) {
+fn add_usual_keys(
+    files: &mut BTreeMap<String, Vec<String>>,
+    venue: Venue,
+    database: Option<Database>,
+    tokens: &[&'static str],
+) {
     let has_munge = has_tool("munged") && !matches!(venue, Venue::Guest(_));
     let auth = if has_munge { "AuthType=auth/munge" } else { "AuthType=auth/slurm" };
+    let auth = || tokens.iter().copied().chain([auth]);
     let accounting = database.iter().flat_map(|_| ACCOUNTING_KEYS);
-    let lines = overlay(include_str!("slurm.conf").lines().chain([auth]).chain(accounting), files.remove("slurm.conf"));
+    let lines = overlay(include_str!("slurm.conf").lines().chain(auth()).chain(accounting), files.remove("slurm.conf"));
     files.insert("slurm.conf".into(), lines);
     if let Some(database) = database {
-        let usual = include_str!("slurmdbd.conf").lines().chain([auth]).chain(database.storage_keys());
+        let usual = include_str!("slurmdbd.conf").lines().chain(auth()).chain(database.storage_keys());
         let lines = overlay(usual, files.remove("slurmdbd.conf"));
         files.insert("slurmdbd.conf".into(), lines);
     }

@@ -40,8 +40,9 @@ fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
 fn trials_of(path: &Path, machine: Machine) -> Result<Vec<Trial>> {
     let name = path.strip_prefix(here())?.with_extension("").display().to_string();
     let text = fs::read_to_string(path)?;
-    let mut setup = Transcript::parse(&text).setup;
-    let usual_database = setup.contains_key("with").then(Database::usual);
+    let transcript = Transcript::parse(&text);
+    let usual_database = transcript.is_with("accounting").then(Database::usual);
+    let mut setup = transcript.setup;
     let trial_on = |name: String, venue, database: Option<Database>, lack: Option<&str>| {
         let text = text.clone();
         let trial = Trial::test(name, move || Ok(replay(&Transcript::parse(&text), machine, venue, database)?));

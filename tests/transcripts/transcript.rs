@@ -50,6 +50,16 @@ impl Transcript {
         this
     }
 
+    /// Whether a `% with:` line names this.
+    pub fn is_with(&self, feature: &str) -> bool {
+        self.setup
+            .get("with")
+            .into_iter()
+            .flatten()
+            .flat_map(|line| line.split_whitespace())
+            .any(|word| word == feature)
+    }
+
     pub fn script(&self) -> String {
         let report = format!("step_status=$?; echo \"{MARK}$step_status\"; [ $step_status != {GAVE_UP} ] || exit");
         self.steps.iter().flat_map(|step| [&step.command, "\n", &report, "\n"]).collect()

@@ -46,6 +46,7 @@ fn listings() -> Vec<Listing> {
         crate::slurmctld::TABLE.listing(),
         crate::slurmd::TABLE.listing(),
         crate::slurmdbd::TABLE.listing(),
+        crate::slurmrestd::TABLE.listing(),
         crate::sprio::TABLE.listing(),
         crate::squeue::TABLE.listing(),
         crate::sreport::TABLE.listing(),

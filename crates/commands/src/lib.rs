@@ -31,6 +31,7 @@ mod sluice;
 mod slurmctld;
 mod slurmd;
 mod slurmdbd;
+mod slurmrestd;
 mod slurmstepd;
 mod sprio;
 mod squeue;
@@ -68,6 +69,7 @@ const COMMANDS: &[(&str, Main)] = &[
     ("slurmctld", slurmctld::main),
     ("slurmd", slurmd::main),
     ("slurmdbd", slurmdbd::main),
+    ("slurmrestd", slurmrestd::main),
     ("slurmstepd", slurmstepd::main),
     ("sprio", sprio::main),
     ("squeue", squeue::main),

@@ -138,6 +138,8 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
         accounting,
         fair_share: crate::FairShareSettings::new(keys),
         private_data: private_data(keys),
+        restd_certificate: keys.option(TLSParameters, "restd_cert_file").map(Into::into),
+        restd_key: keys.option(TLSParameters, "restd_cert_key_file").map(Into::into),
         mail_prog: keys.text(MailProg).into(),
         mail_domain: name(MailDomain),
         group_update_time: unless_zero(GroupUpdateTime),

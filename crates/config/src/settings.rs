@@ -40,6 +40,9 @@ pub struct Settings {
     pub slurmctld_syslog_debug: Option<LogLevel>,
     pub slurmd_syslog_debug: Option<LogLevel>,
     pub log_time_format: LogTimeFormat,
+    /// For HTTPS, as is the next. `None`: the file of the usual name beside this one.
+    pub restd_certificate: Option<PathBuf>,
+    pub restd_key: Option<PathBuf>,
 
     /// `None`: a silent node is never marked down.
     pub slurmd_timeout: Option<Duration>,
@@ -210,6 +213,19 @@ pub enum LogLevel {
     Debug3,
     Debug4,
     Debug5,
+}
+
+impl LogLevel {
+    pub const ALL: [Self; 10] = {
+        use LogLevel::*;
+        [Quiet, Fatal, Error, Info, Verbose, Debug, Debug2, Debug3, Debug4, Debug5]
+    };
+
+    /// By its name or its number.
+    pub fn named(name: &str) -> Option<Self> {
+        let numbered = || Self::ALL.get(name.parse::<usize>().ok()?).copied();
+        crate::resolve::log_level(&name.to_ascii_lowercase()).or_else(numbered)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -70,12 +70,18 @@ impl Daemon {
         let starter = (options.mode == Mode::Background).then(detach::detach).transpose().map_err(Error::Detach)?;
         log::start(options.program, options.mode, &options.log);
         let pid_file = PidFile::claim(options.program, &options.pid_file)?;
-        let raised =
-            getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
-        if let Err(error) = raised {
-            tracing::warn!("cannot raise the limit on open files: {error}");
-        }
+        raise_file_limit();
         Ok(Self { options, pid_file, starter })
+    }
+
+    /// For a daemon that never leaves its parent, and of which many may run. `mode` says only where the log goes.
+    pub fn without_pid_file(program: &'static str, mode: Mode, log: LogOptions) -> Self {
+        log::start(program, mode, &log);
+        if mode == Mode::Background {
+            log::leave_terminal();
+        }
+        raise_file_limit();
+        Self { options: Options { program, mode, log, pid_file: PathBuf::new() }, pid_file: None, starter: None }
     }
 
     /// Gives up root for good, and hands the log to the user so that it can be reopened. It does nothing if the
@@ -115,6 +121,14 @@ impl Drop for Daemon {
         if let Some(pid_file) = self.pid_file.take() {
             pid_file.remove(&self.options.pid_file);
         }
+    }
+}
+
+fn raise_file_limit() {
+    let raised =
+        getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
+    if let Err(error) = raised {
+        tracing::warn!("cannot raise the limit on open files: {error}");
     }
 }
 

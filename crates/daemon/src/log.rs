@@ -57,9 +57,7 @@ impl LogOptions {
     }
 
     fn raised_level(&self) -> LogLevel {
-        use LogLevel::*;
-        let levels = [Quiet, Fatal, Error, Info, Verbose, Debug, Debug2, Debug3, Debug4, Debug5];
-        levels.into_iter().filter(|&level| level >= self.level).nth(self.verbosity).unwrap_or(Debug5)
+        LogLevel::ALL.into_iter().filter(|&level| level >= self.level).nth(self.verbosity).unwrap_or(LogLevel::Debug5)
     }
 }
 

@@ -12,6 +12,8 @@ use crate::{Authenticator, Connection, Endpoint, Error, Token, random_nonce, tok
 
 /// How long a change is sent again. The controller has to keep a key's reply for longer than this.
 pub const CHANGE_PATIENCE: Duration = Duration::from_secs(60);
+/// Enough to replace a kept connection that has been closed.
+const RECONNECT_PATIENCE: Duration = Duration::from_millis(20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
@@ -83,13 +85,12 @@ impl Client {
         self.chosen_key = key.map(|key| (key, 0));
     }
 
-    /// The names of the user and the group that requests are made as.
+    /// The names of the user and the group that requests are made as. It does not wait out a restart.
     pub fn whoami(&mut self) -> Result<(Name, Name), ClientError> {
-        let names = |reply| match reply {
-            Reply::Caller(user) => Some((user.name.clone(), user.group_name.clone())),
-            _ => None,
-        };
-        self.collect::<_, Vec<_>>(Query::Caller, names)?.pop().ok_or_else(ClientError::unexpected_reply)
+        match self.query_with(Query::Caller, Retry::within(RECONNECT_PATIENCE))?.last().transpose()? {
+            Some(Reply::Caller(user)) => Ok((user.name.clone(), user.group_name.clone())),
+            _ => Err(ClientError::unexpected_reply()),
+        }
     }
 
     pub fn authenticator(&self) -> &Authenticator {

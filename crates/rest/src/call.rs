@@ -7,7 +7,7 @@ use sluice_model::{Name, SLURM_VERSION, Text};
 use sluice_protocol::{AccountingClient, Client};
 
 use crate::shape::{Data, Shown, Stream, Table, Taken, object};
-use crate::{Problem, Status, Version};
+use crate::{Dialect, Problem, Routes, Status, Version};
 
 /// A body of nothing but oddities earns no more than these.
 const MAX_WARNINGS: usize = 100;
@@ -29,6 +29,32 @@ impl Clients {
 pub enum Plugin {
     Slurmctld,
     Slurmdbd,
+}
+
+impl Plugin {
+    pub const ALL: [Self; 2] = [Self::Slurmctld, Self::Slurmdbd];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Slurmctld => "openapi/slurmctld",
+            Self::Slurmdbd => "openapi/slurmdbd",
+        }
+    }
+
+    /// The first step of its paths.
+    pub(crate) fn root(self) -> &'static str {
+        match self {
+            Self::Slurmctld => "slurm",
+            Self::Slurmdbd => "slurmdb",
+        }
+    }
+
+    pub(crate) fn routes(self) -> Routes {
+        match self {
+            Self::Slurmctld => crate::slurm::routes(),
+            Self::Slurmdbd => crate::slurmdb::routes(),
+        }
+    }
 }
 
 /// Who asked, for `meta`. It grants nothing.
@@ -55,6 +81,7 @@ pub struct Call<'a> {
     pub clients: &'a mut Clients,
     pub origin: Origin,
     pub page: Page,
+    dialect: Dialect,
     errors: Vec<Problem>,
     warnings: Vec<Warning>,
 }
@@ -65,8 +92,9 @@ pub struct Answer {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(version: Version, settings: &'a Settings, clients: &'a mut Clients, origin: Origin) -> Self {
-        Self { version, settings, clients, origin, page: Page::default(), errors: Vec::new(), warnings: Vec::new() }
+    pub fn new(dialect: Dialect, settings: &'a Settings, clients: &'a mut Clients, origin: Origin) -> Self {
+        let (version, page) = (dialect.version, Page::default());
+        Self { version, settings, clients, origin, page, dialect, errors: Vec::new(), warnings: Vec::new() }
     }
 
     pub fn warn(&mut self, description: impl Display) {
@@ -83,7 +111,9 @@ impl<'a> Call<'a> {
     pub fn read<T: Taken>(&mut self, value: &serde_json::Value) -> Result<T, Problem> {
         let mut reading = crate::shape::Reading::new(self.version);
         let taken = T::take(value, &mut reading);
-        reading.into_warnings().into_iter().for_each(|warning| self.warn(warning));
+        if !self.dialect.is_fast {
+            reading.into_warnings().into_iter().for_each(|warning| self.warn(warning));
+        }
         taken
     }
 
@@ -106,12 +136,13 @@ impl<'a> Call<'a> {
         let status = self.errors.first().map_or(Status::OK, |problem| problem.status);
         let meta = Meta {
             origin: self.origin,
-            version: self.version,
+            dialect: self.dialect,
             cluster: self.settings.cluster_name.clone(),
             storage: self.settings.accounting.storage,
         };
         let envelope = Envelope { meta, errors: self.errors, warnings: self.warnings };
-        Answer { status, data: body.show(self.version).followed_by(envelope.show(self.version)) }
+        let data = body.show(self.version).followed_by(envelope.show(self.version));
+        Answer { status, data: if self.dialect.is_complex { data.into_complex() } else { data } }
     }
 }
 
@@ -121,6 +152,8 @@ pub(crate) struct Envelope {
     errors: Vec<Problem>,
     warnings: Vec<Warning>,
 }
+
+pub(crate) const ENVELOPE_FIELDS: [&str; 3] = ["meta", "errors", "warnings"];
 
 object!(shows Envelope, "", "", envelope_fields);
 
@@ -141,30 +174,26 @@ fn warning_fields(t: &mut Table<Warning>) {
 
 struct Meta {
     origin: Origin,
-    version: Version,
+    dialect: Dialect,
     cluster: Name,
     storage: AccountingStorage,
 }
 
 object!(shows Meta, "openapi_meta", "Who asked, and what answered.", meta_fields);
 
+pub(crate) fn release_part(index: usize) -> &'static str {
+    SLURM_VERSION.split('.').nth(index).unwrap_or_default()
+}
+
 fn meta_fields(t: &mut Table<Meta>) {
-    fn release_part(index: usize) -> &'static str {
-        SLURM_VERSION.split('.').nth(index).unwrap_or_default()
-    }
-    t.shows("plugin/type", "The half of the API that answered", |it| {
-        it.origin.plugin.map(|plugin| match plugin {
-            Plugin::Slurmctld => "openapi/slurmctld",
-            Plugin::Slurmdbd => "openapi/slurmdbd",
-        })
-    });
+    t.shows("plugin/type", "The half of the API that answered", |it| it.origin.plugin.map(Plugin::name));
     t.shows("plugin/name", "The name of that half", |it| {
         it.origin.plugin.map(|plugin| match plugin {
             Plugin::Slurmctld => "Slurm OpenAPI slurmctld",
             Plugin::Slurmdbd => "Slurm OpenAPI slurmdbd",
         })
     });
-    t.shows("plugin/data_parser", "The version of the layout", |it| format!("data_parser/{}", it.version));
+    t.shows("plugin/data_parser", "The version of the layout", |it| it.dialect.to_string());
     t.shows("plugin/accounting_storage", "Where accounting is kept", |it| {
         (it.storage == AccountingStorage::Slurmdbd).then_some("accounting_storage/slurmdbd")
     });

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::shape::Data;
+use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -10,19 +10,29 @@ pub enum Format {
     Yaml,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Style {
+    #[default]
+    Pretty,
+    Compact,
+}
+
 impl Format {
     /// A list that breaks off leaves the document unfinished, so that no reader takes it for whole.
-    pub fn write(self, data: &Data, mut out: impl Write) -> io::Result<()> {
-        match self {
-            Self::Json => {
-                serde_json::to_writer_pretty(&mut out, data)?;
-                out.write_all(b"\n")
-            }
-            Self::Yaml => {
-                out.write_all(b"%YAML 1.1\n---\n")?;
-                serde_saphyr::to_io_writer(&mut out, data).map_err(io::Error::other)?;
-                out.write_all(b"...\n")
+    pub fn write(self, style: Style, data: &impl Serialize, mut out: impl Write) -> io::Result<()> {
+        if self == Self::Yaml {
+            out.write_all(b"%YAML 1.1\n---\n")?;
+        }
+        match (self, style) {
+            // JSON is YAML's flow style.
+            (_, Style::Compact) => serde_json::to_writer(&mut out, data)?,
+            (Self::Json, Style::Pretty) => serde_json::to_writer_pretty(&mut out, data)?,
+            (Self::Yaml, Style::Pretty) => {
+                let options = serde_saphyr::ser_options! { compact_list_indent: true, prefer_block_scalars: false };
+                serde_saphyr::to_io_writer_with_options(&mut out, data, options).map_err(io::Error::other)?;
+                return out.write_all(b"...\n");
             }
         }
+        out.write_all(b"\n")
     }
 }

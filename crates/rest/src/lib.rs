@@ -6,17 +6,20 @@
 
 mod call;
 mod format;
+pub mod openapi;
 pub mod outcome;
 pub mod people;
 mod problem;
 mod route;
+pub mod server;
 pub mod shape;
 pub mod slurm;
 pub mod slurmdb;
 mod version;
 
 pub use call::{Answer, Call, Clients, Origin, Page, Plugin};
-pub use format::Format;
+pub use format::{Format, Style};
+pub use openapi::Offer;
 pub use problem::{Problem, Status};
 pub use route::{NoParameters, Route, Routes};
-pub use version::{Version, Versions};
+pub use version::{Dialect, Version, Versions};

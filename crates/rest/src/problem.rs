@@ -47,6 +47,15 @@ impl Problem {
         Self { description: format!("{context}: {}", self.description), ..self }
     }
 
+    /// To Slurm, a parameter that it cannot read makes the query invalid.
+    pub(crate) fn in_parameter(self) -> Self {
+        if self.status == Status::BAD_REQUEST {
+            Self { source: self.source, ..Self::invalid_query(self.description) }
+        } else {
+            self
+        }
+    }
+
     /// Names the field at fault, unless one inside it has been named.
     pub(crate) fn at(self, field: &str) -> Self {
         if self.source.is_empty() { Self { source: field.into(), ..self.within(field) } } else { self }
@@ -63,6 +72,7 @@ impl From<Refusal> for Problem {
     fn from(Refusal { cause, detail }: Refusal) -> Self {
         let status = match cause {
             Cause::InvalidJobId => Status::NOT_FOUND,
+            Cause::KeyReused => Status::UNPROCESSABLE_ENTITY,
             _ => Status::INTERNAL_SERVER_ERROR,
         };
         let description = detail.map_or_else(|| cause.to_string(), |detail| format!("{cause}: {detail}"));

@@ -25,6 +25,8 @@ pub struct Route {
     /// Without the envelope.
     pub answer: Describe,
     pub handler: Handler,
+    /// The answer to a request that does not get as far as the handler.
+    pub refuse: fn(Call, Problem) -> Answer,
 }
 
 impl Route {
@@ -55,7 +57,7 @@ impl Routes {
         answer: Bodiless<P, R>,
     ) -> &mut Route {
         let handler: Handler = Box::new(move |mut call, parameters, _| {
-            let outcome = call.read(parameters).and_then(|parameters| answer(&mut call, parameters));
+            let outcome = read_parameters(&mut call, parameters).and_then(|parameters| answer(&mut call, parameters));
             call.answer(outcome)
         });
         self.push::<P, R>((method, path), operation, about, handler)
@@ -69,7 +71,8 @@ impl Routes {
         answer: WithBody<P, B, R>,
     ) -> &mut Route {
         let handler: Handler = Box::new(move |mut call, parameters, body| {
-            let given = call.read(parameters).and_then(|parameters| Ok((parameters, call.read(body)?)));
+            let given =
+                read_parameters(&mut call, parameters).and_then(|parameters| Ok((parameters, call.read(body)?)));
             let outcome = given.and_then(|(parameters, body)| answer(&mut call, parameters, body));
             call.answer(outcome)
         });
@@ -78,7 +81,7 @@ impl Routes {
         route
     }
 
-    fn push<P: Described, R: Described>(
+    fn push<P: Described, R: Shown + Default>(
         &mut self,
         (method, path): (Method, Words),
         operation: Words,
@@ -96,8 +99,13 @@ impl Routes {
             body: None,
             answer: R::schema,
             handler,
+            refuse: |call, problem| call.answer::<R>(Err(problem)),
         })
     }
+}
+
+fn read_parameters<P: Taken>(call: &mut Call, parameters: &Value) -> Result<P, Problem> {
+    call.read(parameters).map_err(Problem::in_parameter)
 }
 
 #[derive(Default)]

@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
+use std::net::{Ipv4Addr, TcpListener};
+use std::os::fd::OwnedFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -16,7 +18,7 @@ use sluice_model::message::{JobFilter, Query, Reply, Visibility};
 use sluice_node::gres::detect::{detect_any, summary};
 use sluice_protocol::{Client, random_nonce};
 
-use super::{Accounting, cannot, conf, is_of_enclosing_job, wait_until};
+use super::{Accounting, cannot, conf, is_of_another_cluster, wait_until};
 use crate::console::Failure;
 
 /// How long the nodes get to register.
@@ -48,6 +50,22 @@ impl Cluster {
         self.folder.join("slurmdbd.pid")
     }
 
+    fn slurmrestd_pid_file(&self) -> PathBuf {
+        self.folder.join("slurmrestd.pid")
+    }
+
+    fn rest_port_file(&self) -> PathBuf {
+        self.folder.join("rest-port")
+    }
+
+    fn rest_port(&self) -> Option<u16> {
+        fs::read_to_string(self.rest_port_file()).ok()?.trim().parse().ok()
+    }
+
+    pub fn rest_url(&self) -> Option<String> {
+        self.rest_port().map(|port| format!("http://{}:{port}", Ipv4Addr::LOCALHOST))
+    }
+
     fn slurmdbd_conf(&self) -> PathBuf {
         self.folder.join(DbdConfig::FILE_NAME)
     }
@@ -62,7 +80,8 @@ impl Cluster {
         for folder in ["state", "spool", "run", "logs"].map(|name| self.folder.join(name)) {
             fs::create_dir_all(&folder).map_err(cannot("create", &folder))?;
         }
-        let token = self.keep_or_write("token", &format!("{:032x}", u128::from_be_bytes(random_nonce().0)))?;
+        let token = self.keep_or_write("token", &random_text())?;
+        self.keep_or_write(conf::TOKEN_KEY, &(random_text() + &random_text()))?;
         self.keep_or_write("local.conf", conf::LOCAL_CONF)?;
         let machine = conf::usable_machine();
         let (detection, gres) = detect_any().map(|(detection, gpus)| (detection, summary(&gpus))).unzip();
@@ -94,7 +113,7 @@ impl Cluster {
     /// The file's content, which is `initial` if it did not exist.
     fn keep_or_write(&self, name: &str, initial: &str) -> Result<Vec<u8>, Failure> {
         let path = self.folder.join(name);
-        match File::create_new(&path) {
+        match File::options().write(true).create_new(true).mode(0o600).open(&path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => fs::read(&path).map_err(cannot("read", &path)),
             created => {
                 created.and_then(|mut file| file.write_all(initial.as_bytes())).map_err(cannot("write", &path))?;
@@ -116,7 +135,8 @@ impl Cluster {
         let pid_file = |name, host| config.settings.slurmd_pid_file.for_node(name, host);
         let stopped =
             config.nodes.iter().filter(|node| RunningDaemon::find(&pid_file(&node.name, &node.host_name)).is_none());
-        let starting: Vec<_> = stopped.map(|node| self.spawn("slurmd", &["-N", &node.name])).collect();
+        let nodes = stopped.map(|node| self.spawn("slurmd", &["-N", &node.name]));
+        let starting: Vec<_> = self.spawn_slurmrestd().transpose().into_iter().chain(nodes).collect();
         // Each is waited for even after one has failed, so that none is still starting when the caller stops them.
         let started: Vec<_> = starting.into_iter().map(|daemon| self.await_start(daemon?)).collect();
         started.into_iter().collect::<Result<(), _>>()?;
@@ -129,16 +149,44 @@ impl Cluster {
         Ok(config)
     }
 
+    /// It has the same port as last time, if that is free. Only a token lets anyone in.
+    fn spawn_slurmrestd(&self) -> Result<Option<Child>, Failure> {
+        if RunningDaemon::find(&self.slurmrestd_pid_file()).is_some() {
+            return Ok(None);
+        }
+        let bind = |port| TcpListener::bind((Ipv4Addr::LOCALHOST, port));
+        let listener = match bind(self.rest_port().unwrap_or(0)).or_else(|_| bind(0)) {
+            Ok(listener) => listener,
+            // The cluster itself needs no network.
+            Err(_) => {
+                _ = fs::remove_file(self.rest_port_file());
+                return Ok(None);
+            }
+        };
+        let noted = listener.local_addr().and_then(|at| fs::write(self.rest_port_file(), format!("{}\n", at.port())));
+        noted.map_err(cannot("write", &self.rest_port_file()))?;
+        let mut command = self.command("slurmrestd", &["-a", "rest_auth/jwt"]);
+        command.arg("--pid-file").arg(self.slurmrestd_pid_file());
+        command.arg("--log-file").arg(self.folder.join("logs/slurmrestd.log"));
+        command.env("SLURMRESTD_SECURITY", "disable_user_check").stdin(OwnedFd::from(listener));
+        command.spawn().map(Some).map_err(cannot("run", command.get_program().as_ref()))
+    }
+
     fn spawn(&self, daemon: &str, args: &[&str]) -> Result<Child, Failure> {
-        let program = self.bin().join(daemon);
-        let environment = std::env::vars_os().filter(|(name, _)| !is_of_enclosing_job(name) && name != "NOTIFY_SOCKET");
-        let mut command = Command::new(&program);
+        self.command(daemon, args).spawn().map_err(cannot("run", &self.bin().join(daemon)))
+    }
+
+    fn command(&self, daemon: &str, args: &[&str]) -> Command {
+        let environment =
+            std::env::vars_os().filter(|(name, _)| !is_of_another_cluster(name) && name != "NOTIFY_SOCKET");
+        let mut command = Command::new(self.bin().join(daemon));
         command.args(args).current_dir(&self.folder).env_clear().envs(environment);
         match daemon {
             "slurmdbd" => command.env("SLURM_CONF", self.conf()),
             _ => command.arg("-f").arg(self.conf()),
         };
-        command.stdin(Stdio::null()).stdout(Stdio::null()).spawn().map_err(cannot("run", &program))
+        command.stdin(Stdio::null()).stdout(Stdio::null());
+        command
     }
 
     /// A daemon that fails has said why on the standard error that it shares with this process.
@@ -151,7 +199,7 @@ impl Cluster {
 
     pub fn running_daemons(&self) -> Vec<RunningDaemon> {
         let nodes = fs::read_dir(self.folder.join("run")).into_iter().flatten().flatten().map(|entry| entry.path());
-        [self.controller_pid_file(), self.slurmdbd_pid_file()]
+        [self.controller_pid_file(), self.slurmdbd_pid_file(), self.slurmrestd_pid_file()]
             .into_iter()
             .chain(nodes)
             .filter_map(|file| RunningDaemon::find(&file))
@@ -188,6 +236,10 @@ impl Cluster {
             .flatten()
             .any(|process| process.cmdline().is_ok_and(is_supervisor))
     }
+}
+
+fn random_text() -> String {
+    format!("{:032x}", u128::from_be_bytes(random_nonce().0))
 }
 
 fn every_node_responds(client: &mut Client) -> bool {

@@ -15,6 +15,9 @@ pub const LOCAL_CONF: &str = "\
 # They take effect at `sluice down` and `sluice up`, which never change this file.
 ";
 
+/// Where the controller looks by default. `slurmdbd` finds it from its working folder, whose path may have a comma.
+pub const TOKEN_KEY: &str = "state/jwt_hs256.key";
+
 /// What slurm.conf cannot hold in a path, even within quotes, or would take for a pattern.
 const RESERVED: [&str; 5] = ["\"", "#", "\\", "%n", "%h"];
 
@@ -72,6 +75,7 @@ ClusterName=sluice
 SlurmctldHost=localhost
 AuthType=auth/local
 AuthInfo=socket={token}
+AuthAltTypes=auth/jwt
 SlurmUser={user}
 SlurmdUser={user}
 StateSaveLocation="{folder}/state"
@@ -104,6 +108,8 @@ pub fn slurmdbd_conf(folder: &Path, token: &str) -> Result<String, Failure> {
 DbdHost=localhost
 AuthType=auth/local
 AuthInfo=socket={token}
+AuthAltTypes=auth/jwt
+AuthAltParameters=jwt_key={TOKEN_KEY}
 SlurmUser={user}
 PidFile="{folder}/slurmdbd.pid"
 LogFile="{folder}/logs/slurmdbd.log"

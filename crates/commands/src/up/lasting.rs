@@ -107,7 +107,13 @@ fn explain(cluster: &Cluster, config: &Config, out: &mut Output) -> Result<(), F
     if locate(None) != cluster.conf() {
         writeln!(out, "  export SLURM_CONF={}", quoted(&cluster.conf()))?;
     }
-    writeln!(out, "  srun hostname\n")?;
+    writeln!(out, "  srun hostname")?;
+    if let Some(url) = cluster.rest_url() {
+        // Through a pipe, since other users can read a command's arguments.
+        let header = "scontrol token | sed 's/^SLURM_JWT=/Authorization: Bearer /'";
+        writeln!(out, "  {header} | curl -H @- {url}/slurm/{}/nodes", sluice_rest::Version::DEFAULT)?;
+    }
+    writeln!(out)?;
     writeln!(out, "Its settings and logs are in {}. `sluice down` stops it.", cluster.folder.display())
 }
 

@@ -44,9 +44,12 @@ fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
     move |error| Failure::error(format_args!("cannot {action} {}: {}", path.display(), describe(&error)))
 }
 
-/// Whether this variable describes another cluster's job, within which the private cluster was started.
-fn is_of_enclosing_job(name: &OsStr) -> bool {
-    std::env::var_os("SLURM_JOB_ID").is_some() && name.as_encoded_bytes().starts_with(b"SLURM")
+/// Whether this variable is for another cluster's REST API, or describes its job, within which this one was started.
+fn is_of_another_cluster(name: &OsStr) -> bool {
+    let starts_with = |prefix: &str| name.as_encoded_bytes().starts_with(prefix.as_bytes());
+    name == "SLURM_JWT"
+        || starts_with("SLURMRESTD_")
+        || std::env::var_os("SLURM_JOB_ID").is_some() && starts_with("SLURM")
 }
 
 /// Polls until `done`, and says whether that came within `patience`.

@@ -17,7 +17,7 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::Pid;
 
 use super::cluster::Cluster;
-use super::{Accounting, cannot, is_of_enclosing_job};
+use super::{Accounting, cannot, is_of_another_cluster};
 use crate::console::Failure;
 
 /// How long the command may outlive a `SIGTERM` or `SIGHUP`. An interactive shell ignores the first.
@@ -53,9 +53,10 @@ fn run_in(cluster: &Cluster, program: &OsStr, args: &[OsString]) -> Result<(), F
     let path = env::join_paths([cluster.bin()].into_iter().chain(env::split_paths(&inherited)))
         .map_err(|_| Failure::error("PATH cannot hold a folder with a colon in its name; set TMPDIR to another"))?;
     let mut command = Command::new(program);
-    for (name, _) in env::vars_os().filter(|(name, _)| is_of_enclosing_job(name)) {
+    for (name, _) in env::vars_os().filter(|(name, _)| is_of_another_cluster(name)) {
         command.env_remove(name);
     }
+    command.envs(cluster.rest_url().map(|url| ("SLUICE_REST_URL", url)));
     let child = command.args(args).env("PATH", path).env("SLURM_CONF", cluster.conf()).spawn().map_err(|error| {
         let status = if error.kind() == ErrorKind::NotFound { NOT_FOUND } else { NOT_EXECUTABLE };
         cannot("run", program.as_ref())(error).with_status(status)

@@ -102,6 +102,14 @@ pub const CREDENTIALS: Choices =
     &[moot("cred/munge", OWN_GRANTS), moot("cred/slurm", OWN_GRANTS), moot("cred/none", OWN_GRANTS)];
 pub const TLS: Choices = &[moot("tls/none", ALWAYS_TLS), moot("tls/s2n", ALWAYS_TLS)];
 #[rustfmt::skip]
+pub const TLS_PARAMETERS: Choices = &[
+    acts("restd_cert_file"), acts("restd_cert_key_file"), moot("ca_cert_file", ALWAYS_TLS),
+    moot("ctld_cert_file", ALWAYS_TLS), moot("ctld_cert_key_file", ALWAYS_TLS), moot("dbd_cert_file", ALWAYS_TLS),
+    moot("dbd_cert_key_file", ALWAYS_TLS), moot("sackd_cert_file", ALWAYS_TLS), moot("sackd_cert_key_file", ALWAYS_TLS),
+    moot("slurmd_cert_file", ALWAYS_TLS), moot("slurmd_cert_key_file", ALWAYS_TLS),
+    moot("load_system_certificates", ALWAYS_TLS), unbuilt("security_policy_version"),
+];
+#[rustfmt::skip]
 pub const COMMUNICATION: Choices = &[
     moot("block_null_hash", OWN_PROTOCOL), moot("CheckGhalQuiesce", REMOVED), unbuilt("DisableIPv4"),
     unbuilt("EnableIPv6"), moot("getnameinfo_cache_timeout", OWN_PROTOCOL),

@@ -208,7 +208,7 @@ key_table!(ClusterKey {
     TaskPluginParam: unbuilt(Options(TASK_OPTIONS)).unset("(null type)");
     TaskProlog: acts(Text);
     TCPTimeout: moot(SHORT, "MessageTimeout covers connecting too").or("2").unit("sec");
-    TLSParameters: unbuilt(Text);
+    TLSParameters: acts(Options(TLS_PARAMETERS));
     TLSType: acts(OneOf(TLS)).or("tls/none");
     TmpFS: acts(Text).or("/tmp");
     TopologyParam: acts(Options(TOPOLOGY_PARAMETERS));

@@ -31,6 +31,24 @@ impl Data {
         !matches!(self, Self::Absent)
     }
 
+    /// As `+complex` shows it.
+    pub(crate) fn into_complex(self) -> Self {
+        match self {
+            Self::Text(text) if text.is_empty() => Self::Null,
+            Self::List(items) => Self::List(items.into_iter().map(Self::into_complex).collect()),
+            Self::Object(mut fields) => match fields.as_mut_slice() {
+                [("set", _), ("infinite", Self::Bool(true)), ("number", _)] => Self::Text("Infinity".into()),
+                [("set", Self::Bool(false)), ("infinite", _), ("number", _)] => Self::Null,
+                [("set", _), ("infinite", _), ("number", number)] => std::mem::replace(number, Self::Null),
+                _ => Self::Object(fields.into_iter().map(|(name, data)| (name, data.into_complex())).collect()),
+            },
+            Self::Stream(items) => {
+                Self::Stream(RefCell::new(Box::new(items.into_inner().map(|item| item.map(Self::into_complex)))))
+            }
+            other => other,
+        }
+    }
+
     /// One object with the fields of both.
     pub(crate) fn followed_by(self, next: Self) -> Self {
         match (self, next) {

@@ -1,0 +1,100 @@
+//! What all connections share.
+
+use std::num::NonZeroUsize;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use hyper::body::Bytes;
+use nix::sys::resource::{Resource, getrlimit};
+use sluice_config::Settings;
+use sluice_protocol::Token;
+use tokio::sync::Semaphore;
+use tokio_rustls::TlsAcceptor;
+
+use super::router::Router;
+use super::{Authentication, Options};
+use crate::{Clients, Format, Offer, Style, openapi};
+
+/// Slurm's default for `--max-connections`.
+const DEFAULT_MAX_REQUESTS: usize = 124;
+const MAX_CONNECTIONS: usize = 8192;
+/// The rest of the descriptors are for the connections to the daemons.
+const DESCRIPTOR_SHARE: u64 = 2;
+/// Well before the controller closes an idle connection.
+const KEEP_CLIENTS: Duration = Duration::from_secs(30);
+
+pub struct Service {
+    pub settings: Settings,
+    pub router: Router,
+    pub authentications: Vec<Authentication>,
+    pub tls: Option<TlsAcceptor>,
+    pub max_connections: usize,
+    pub max_requests: usize,
+    pub connections: Semaphore,
+    /// One for each request, from before its body is read until its answer is written.
+    pub requests: Arc<Semaphore>,
+    /// One for each route that is at work.
+    pub threads: Arc<Semaphore>,
+    offer: Offer,
+    /// These two are by `Format`.
+    styles: [Style; 2],
+    documents: [OnceLock<Bytes>; 2],
+    /// The last used last.
+    idle: Mutex<Vec<(Clients, Instant)>>,
+}
+
+impl Service {
+    pub fn new(options: Options, settings: Settings, tls: Option<TlsAcceptor>) -> Self {
+        let descriptors = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
+        let max_connections = MAX_CONNECTIONS.min((descriptors / DESCRIPTOR_SHARE).try_into().unwrap_or(usize::MAX));
+        let max_requests = options.max_requests.map_or(DEFAULT_MAX_REQUESTS, NonZeroUsize::get).min(MAX_CONNECTIONS);
+        let threads = options.threads.map_or(max_requests, NonZeroUsize::get).min(max_requests);
+        Self {
+            settings,
+            router: Router::new(&options.offer),
+            authentications: options.authentications.unwrap_or(vec![Authentication::Local, Authentication::Jwt]),
+            tls,
+            max_connections,
+            max_requests,
+            connections: Semaphore::new(max_connections),
+            requests: Semaphore::new(max_requests).into(),
+            threads: Semaphore::new(threads).into(),
+            offer: options.offer,
+            styles: [options.json_style, options.yaml_style],
+            documents: Default::default(),
+            idle: Mutex::default(),
+        }
+    }
+
+    pub fn style(&self, format: Format) -> Style {
+        self.styles[format as usize]
+    }
+
+    /// The OpenAPI document.
+    pub fn document(&self, format: Format) -> Bytes {
+        let write = || {
+            let mut text = Vec::new();
+            _ = format.write(self.style(format), &openapi::document(&self.offer), &mut text);
+            text.into()
+        };
+        self.documents[format as usize].get_or_init(write).clone()
+    }
+
+    /// Lends out connections to the daemons that speak for this token, or without one for the server's own user.
+    pub fn with_clients<T>(&self, token: Option<&Token>, work: impl FnOnce(&mut Clients) -> T) -> T {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = {
+            let mut idle = idle();
+            let stale = idle.partition_point(|(_, since)| since.elapsed() > KEEP_CLIENTS);
+            idle.drain(..stale);
+            idle.pop()
+        };
+        let mut clients = kept.map_or_else(|| Clients::new(&self.settings), |(clients, _)| clients);
+        clients.controller.present(token.cloned());
+        clients.accounting.present(token.cloned());
+        clients.controller.use_key(None);
+        let done = work(&mut clients);
+        idle().push((clients, Instant::now()));
+        done
+    }
+}

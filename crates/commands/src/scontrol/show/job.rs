@@ -6,7 +6,7 @@ use sluice_model::derived::{Stream, TaskListLength};
 use sluice_model::grammar::{HostList, Megabytes, Padded, PatternValues};
 use sluice_model::message::{JobFilter, JobView, Query, Reply};
 use sluice_model::{Cause, CoreBinding, MemoryRule, SetAside};
-use sluice_rest::slurm::jobs::list_jobs;
+use sluice_rest::slurm::jobs::{list_jobs, most_nodes};
 
 use super::record::{NULL, Record};
 use super::{Style, visibility};
@@ -131,16 +131,6 @@ fn place(record: &mut Record, view: &JobView) {
 
 fn or_any(count: Option<u32>) -> String {
     count.map_or("*".into(), |count| count.to_string())
-}
-
-/// Where a held job names no count of nodes, Slurm shows its estimate as a range unless the tasks have a shape.
-fn most_nodes(view: &JobView) -> Option<u32> {
-    let resources = &view.job.request().resources;
-    let per_part = resources.tasks_per_node.or(resources.tasks_per_socket).or(resources.tasks_per_core);
-    let is_shapeless =
-        view.job.hold.is_some() && per_part.is_none() && resources.cpus_per_task.is_none_or(|cpus| cpus == 1);
-    let most = resources.nodes.as_ref().map_or(is_shapeless.then_some(view.demand.nodes), |nodes| nodes.max);
-    most.filter(|_| view.job.is_pending())
 }
 
 fn sizes(record: &mut Record, view: &JobView) {

@@ -129,6 +129,16 @@ fn reason_word(reason: &Reason) -> Option<&'static str> {
     })
 }
 
+/// Where a held job names no count of nodes, Slurm shows its estimate as a range unless the tasks have a shape.
+pub fn most_nodes(view: &JobView) -> Option<u32> {
+    let resources = &view.job.request().resources;
+    let per_part = resources.tasks_per_node.or(resources.tasks_per_socket).or(resources.tasks_per_core);
+    let is_shapeless =
+        view.job.hold.is_some() && per_part.is_none() && resources.cpus_per_task.is_none_or(|cpus| cpus == 1);
+    let most = resources.nodes.as_ref().map_or(is_shapeless.then_some(view.demand.nodes), |nodes| nodes.max);
+    most.filter(|_| view.job.is_pending())
+}
+
 pub fn small(count: u32) -> u16 {
     count.try_into().unwrap_or(u16::MAX)
 }
@@ -261,9 +271,7 @@ fn sizes(t: &mut Table<JobInfo>) {
     t.shows("scheduled_nodes", "The nodes that it is booked on", |it| spelt(it.expected_nodes.as_ref()));
     t.shows("batch_host", "Where the script runs", |it| spelt(it.batch_host()));
     t.shows("node_count", "The number of nodes", |it| total(it.node_count()));
-    t.shows("max_nodes", "The most nodes that a waiting job takes, or 0", |it| {
-        or_zero(it.asked().nodes.as_ref().and_then(|nodes| nodes.max).filter(|_| it.job.is_pending()))
-    });
+    t.shows("max_nodes", "The most nodes that a waiting job takes, or 0", |it| or_zero(most_nodes(it)));
     t.shows("job_size_str", "The numbers of nodes that will do", |it| {
         const MOST_LISTED: usize = 1 << 16;
         let sizes = it.asked().nodes.iter().flat_map(|nodes| &nodes.sizes).flat_map(|sizes| sizes.iter());

@@ -17,6 +17,7 @@ use sluice_model::message::{Change, JobFilter, JobVerb, Reply, Visibility};
 use sluice_model::{Cause, Name, Refusal, Uid};
 use sluice_protocol::ClientError;
 
+pub use self::info::most_nodes;
 pub use self::read::{list_jobs, list_states};
 pub use self::steps::{distribution_name, list_steps};
 use crate::people::find_user;

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use sluice_config::Settings;
-use sluice_model::grammar::{NodeCount, NodeDistribution};
+use sluice_model::grammar::{MAX_HOSTS, NodeCount, NodeDistribution};
 use sluice_model::message::{Adjustment, Change, JobEdit, Reply, Submission, SubmissionKind};
 use sluice_model::{Cause, GresEdit, JobId, JobRequest, Name, ResourceRequest, Text, runnable_script};
 use sluice_protocol::ClientError;
@@ -118,6 +118,10 @@ fn send(call: &mut Call, kind: SubmissionKind, first: Description, others: Vec<D
     if others.iter().any(|job| job.user.or(as_user) != as_user || job.group.or(as_group) != as_group) {
         return Err(Problem::invalid_query("all components have the first one's user and group"));
     }
+    // A few bytes name a million hosts, and each list is sorted here.
+    if others.iter().chain([&first]).map(Description::required_hosts).sum::<usize>() > MAX_HOSTS {
+        return Err(Cause::InvalidNodeName.because(format!("a job can name {MAX_HOSTS} hosts at most")).into());
+    }
     let request = request_of(call, first, &Text::default())?;
     let components =
         others.into_iter().map(|job| request_of(call, job, &request.launch.work_dir)).collect::<Result<_, _>>()?;
@@ -138,7 +142,7 @@ fn request_of(call: &mut Call, mut job: Description, usual_directory: &Text) -> 
     if !job.clusters.is_empty() && !job.clusters.iter().any(is_here) {
         return Err(Problem::invalid_query("using another cluster is not built yet"));
     }
-    let edits = job.take_edits()?;
+    let edits = job.take_edits(call)?;
     check_rivals(&edits)?;
     let mut request =
         JobRequest { hold: job.hold == Some(true), warning: job.warning(), ..std::mem::take(&mut job.request) };

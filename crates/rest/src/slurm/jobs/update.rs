@@ -43,7 +43,7 @@ pub(super) fn update(call: &mut Call, Named(job): Named, mut given: Description)
         call.warn("fields that only a submission can give, such as script and environment, are ignored");
     }
     let filter = JobFilter { users: given.user.into_iter().collect(), ..naming(vec![job.ok_or(Cause::InvalidJobId)?]) };
-    let mut edits = given.take_edits()?;
+    let mut edits = given.take_edits(call)?;
     edits.extend(given.cpus.map(JobEdit::Cpus));
     // The hold goes with the edits and the release follows them, so that the job cannot start in between.
     edits.extend((given.hold == Some(true)).then_some(JobEdit::Priority(0)));

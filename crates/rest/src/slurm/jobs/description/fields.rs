@@ -201,6 +201,7 @@ fn times(t: &mut Fields) {
         Ok(())
     });
     t.takes("site_factor", "What an operator adds to the priority", |it, value| it.edit(JobEdit::SiteFactor(value)));
+    t.takes("kill_on_node_fail", "False is not built: it earns a warning", |it, ends: bool| it.outlives_nodes = !ends);
     t.takes("requeue", "Whether it may be run again", |it, value| it.edit(JobEdit::Requeue(value)));
     t.takes("immediate", "Refuse the job unless it starts at once", |it, value| it.immediate = value);
     t.parses("kill_warning_signal", "A signal to send before the time limit", |it, value: String| {
@@ -441,8 +442,6 @@ fn lacking(t: &mut Fields) {
     t.declares::<Vec<Profile>>("profile", UNBUILT).and_ignores(Unbuilt);
     t.declares::<Vec<String>>("spank_environment", UNBUILT).and_ignores(Unbuilt);
 
-    t.declares::<bool>("kill_on_node_fail", "A job always ends when one of its nodes fails")
-        .and_ignores(Moot("it always does"));
     t.declares::<bool>("wait_all_nodes", "No meaning here")
         .and_ignores(Moot("a job is only given nodes that are ready"));
     t.declares::<u32>("maximum_cpus", "No meaning here").and_ignores(Moot("a job gets the fewest CPUs that will do"));

@@ -13,7 +13,7 @@ use sluice_model::{Cause, Environment, Gid, JobRequest, Name, Text, Uid};
 
 use super::words::KillFlag;
 use crate::shape::{Book, Data, Described, Reading, Taken, object, words};
-use crate::{Problem, Version};
+use crate::{Call, Problem, Version};
 
 const DEFAULT_WARNING_LEAD: u16 = 60;
 
@@ -30,6 +30,7 @@ pub struct Description {
     pub clusters: Vec<Name>,
     pub immediate: bool,
     pub has_id: bool,
+    outlives_nodes: bool,
     pub cpus: Option<u32>,
     pub plane_size: Option<NonZeroU32>,
     nodes: Option<NodeCount>,
@@ -46,7 +47,10 @@ pub struct Description {
 object!(takes Description, "job_desc_msg", "A job to submit, or the changes to one. A count of 0 is no count.", fields::all);
 
 impl Description {
-    pub fn take_edits(&mut self) -> Result<Vec<JobEdit>, Problem> {
+    pub fn take_edits(&mut self, call: &mut Call) -> Result<Vec<JobEdit>, Problem> {
+        if self.outlives_nodes {
+            call.warn("kill_on_node_fail: false is not built yet and has no effect");
+        }
         let range = self.fewest_nodes.or(self.most_nodes.map(|_| 1));
         let nodes = self.nodes.take().or(range.map(|min| NodeCount { min, max: self.most_nodes, sizes: None }));
         if nodes.as_ref().is_some_and(|nodes| nodes.max.is_some_and(|max| max < nodes.min)) {
@@ -54,6 +58,10 @@ impl Description {
         }
         // The nodes come first, as they would raise a count of tasks.
         Ok(nodes.map(JobEdit::Nodes).into_iter().chain(std::mem::take(&mut self.edits)).collect())
+    }
+
+    pub fn required_hosts(&self) -> usize {
+        self.edits.iter().map(|edit| if let JobEdit::RequiredNodes(Some(hosts)) = edit { hosts.len() } else { 0 }).sum()
     }
 
     pub fn has_submission_fields(&self) -> bool {

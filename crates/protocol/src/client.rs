@@ -102,6 +102,11 @@ impl Client {
         self.query_with(Query::Ping, Retry::within(Duration::ZERO))?.try_for_each(|reply| reply.map(drop))
     }
 
+    /// The same caller, for the controllers of these settings.
+    pub fn redirected(&self, settings: &Settings) -> Self {
+        Self { endpoint: Endpoint::controller(settings), ..self.clone() }
+    }
+
     /// Tries for `MessageTimeout` to get the first reply. After that it cannot start again without repeating itself.
     pub fn query(&mut self, query: Query) -> Result<Replies<'_>, ClientError> {
         self.query_with(query, Retry::within(self.endpoint.timeout))

@@ -5,7 +5,7 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use nix::errno::Errno;
 use sluice_model::Cause;
 use sluice_model::message::{Change, ShutdownScope, Visibility};
-use sluice_protocol::Client;
+use sluice_rest::slurm::cluster::ping;
 
 use super::session::Session;
 use crate::console::Failure;
@@ -13,22 +13,17 @@ use crate::getopt::Value;
 
 const ALARM: &str = "** RESTORE SLURMCTLD DAEMON TO SERVICE **";
 
-/// It succeeds if any controller answers.
+/// It succeeds if any controller answers. As in Slurm, with `--json` or `--yaml` it succeeds anyway.
 pub fn ping(session: &mut Session) -> Result<(), Failure> {
-    let settings = session.cluster()?.0.clone();
+    if let Some(structured) = session.options.structured {
+        return session.print(structured, ping::ask);
+    }
+    let (settings, client) = session.cluster()?.clone();
     let count = settings.controllers.len();
     let mut answering = 0;
-    for (rank, controller) in settings.controllers.iter().enumerate() {
-        let role = match (rank, count) {
-            (0, _) => "primary".into(),
-            (_, 2) => "backup".into(),
-            _ => format!("backup{rank}"),
-        };
-        let mut only_this = settings.clone();
-        only_this.controllers = vec![controller.clone()];
-        let is_up = Client::new(&only_this).ping().is_ok();
-        answering += usize::from(is_up);
-        writeln!(session.out, "Slurmctld({role}) at {} is {}", controller.host, if is_up { "UP" } else { "DOWN" })?;
+    for ping in ping::each_controller(&settings, &client) {
+        answering += usize::from(ping.outcome.is_ok());
+        writeln!(session.out, "Slurmctld({}) at {} is {}", ping.role, ping.host, ping.word())?;
     }
     if answering < count && nix::unistd::getuid().is_root() {
         let stars = "*".repeat(ALARM.len());

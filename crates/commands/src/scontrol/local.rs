@@ -7,9 +7,10 @@ use sluice_model::grammar::{JobRef, TimeFormat};
 use sluice_model::message::launch::{NodeReport, RunningStep};
 use sluice_model::{Run, SLURM_VERSION, StepNumber, Timestamp};
 use sluice_node::inspect;
+use sluice_rest::slurm::cluster::local::{LocalJob, LocalJobs, LocalStep, LocalSteps, Process, Processes};
 
 use super::session::{Session, naming};
-use crate::console::{self, Failure, Output};
+use crate::console::{self, Failure};
 use crate::getopt::Value;
 
 const NO_STEPS: &str = "No job steps exist on this node.";
@@ -40,6 +41,12 @@ pub fn pids(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
             Some(job) => format!("There are no steps for job {job} on node {node}."),
         }));
     }
+    if let Some(structured) = session.options.structured {
+        let processes = steps.iter().flat_map(|step| {
+            inspect::processes_of(step).into_iter().map(|it| Process { step: step.id, pid: it.pid, task: it.task })
+        });
+        return session.print(structured, |_| Ok(Processes(processes.collect())));
+    }
     writeln!(session.out, "PID      JOBID    STEPID   LOCALID GLOBALID")?;
     for step in &steps {
         for process in inspect::processes_of(step) {
@@ -57,32 +64,30 @@ pub fn pids(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     Ok(())
 }
 
-fn list(
-    session: &mut Session,
-    args: &[Value],
-    print: fn(&mut Output, &[RunningStep]) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let steps = report(session, args.first())?.steps;
-    if steps.is_empty() {
+fn list(session: &mut Session, heading: &str, lines: Vec<String>) -> Result<(), Failure> {
+    if lines.is_empty() {
         console::plain("No slurmstepd's found on this node");
         return Ok(());
     }
-    print(session.out, &steps)
+    writeln!(session.out, "{heading}\n{}", lines.join("\n"))
 }
 
 pub fn jobs(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
-    list(session, args, |out, steps| {
-        writeln!(out, "JOBID")?;
-        let jobs: BTreeSet<_> = steps.iter().map(|step| step.id.run.job).collect();
-        jobs.iter().try_for_each(|job| writeln!(out, "{job:<8}"))
-    })
+    let jobs: BTreeSet<_> = report(session, args.first())?.steps.iter().map(|step| step.id.run.job).collect();
+    match session.options.structured {
+        Some(structured) => session.print(structured, |_| Ok(LocalJobs(jobs.into_iter().map(LocalJob).collect()))),
+        None => list(session, "JOBID", jobs.iter().map(|job| format!("{job:<8}")).collect()),
+    }
 }
 
 pub fn steps(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
-    list(session, args, |out, steps| {
-        writeln!(out, "JOBID    STEPID  ")?;
-        steps.iter().try_for_each(|step| writeln!(out, "{:<8} {:<8}", step.id.run.job, step.id.number))
-    })
+    let ids = report(session, args.first())?.steps.into_iter().map(|step| step.id);
+    match session.options.structured {
+        Some(structured) => session.print(structured, |_| Ok(LocalSteps(ids.map(LocalStep).collect()))),
+        None => {
+            list(session, "JOBID    STEPID  ", ids.map(|id| format!("{:<8} {:<8}", id.run.job, id.number)).collect())
+        }
+    }
 }
 
 pub fn pid_info(session: &mut Session, args: &[Value]) -> Result<(), Failure> {

@@ -6,17 +6,20 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use sluice_model::message::{Query, Reply};
-use sluice_model::{Cause, Name, Support};
+use sluice_model::{Cause, Name};
 use sluice_protocol::{Client, ClientError};
+use sluice_rest::slurm::cluster::diag;
 
 use self::report::Ranking;
 use crate::console::{self, Failure, Output};
-use crate::getopt::{Argument, Opt, Table};
+use crate::getopt::{Opt, Table};
+use crate::structured::{self, Structured};
 
 const FAILURE_STATUS: u8 = 255;
 
 #[derive(Default)]
 pub struct Options {
+    structured: Option<Structured>,
     resets: bool,
     ranking: Ranking,
     cluster: Option<Name>,
@@ -38,12 +41,12 @@ pub const TABLE: Table<Options> = Table::new(
             },
         )
         .env("SLURM_CLUSTERS"),
-        Opt::inert("--json", Argument::Optional("PARSER"), "Print JSON", Support::Refused),
+        Opt::optional("--json", "PARSER", "Print JSON", |o, v| structured::json(&mut o.structured, v)),
         Opt::flag("-r --reset", "Set the counters to 0, as an operator", |o| o.resets = true),
         Opt::flag("-i --sort-by-id", "List the calls by the number of their type or user", |o| o.ranking = Ranking::Id),
         Opt::flag("-t --sort-by-time", "List the calls by their total time", |o| o.ranking = Ranking::TotalTime),
         Opt::flag("-T --sort-by-time2", "List the calls by their mean time", |o| o.ranking = Ranking::MeanTime),
-        Opt::inert("--yaml", Argument::Optional("PARSER"), "Print YAML", Support::Refused),
+        Opt::optional("--yaml", "PARSER", "Print YAML", |o, v| structured::yaml(&mut o.structured, v)),
     ],
 );
 
@@ -54,7 +57,11 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         let settings = console::settings()?;
         options.cluster.iter().try_for_each(|name| console::require_this_cluster(&settings, name))?;
         let client = Client::new(&settings);
-        if options.resets { reset(client, out) } else { show(client, options.ranking, out) }
+        match options.structured {
+            _ if options.resets => reset(client, out),
+            Some(structured) => structured.print(&settings, out, diag::ask),
+            None => show(client, options.ranking, out),
+        }
     })
 }
 

@@ -5,13 +5,14 @@ mod options;
 mod reservations;
 mod rows;
 mod state_filter;
+mod structured;
 
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use sluice_model::message::{NodeView, Query, Reply};
-use sluice_model::{Cause, Partition, Shared};
+use sluice_model::Cause;
+use sluice_model::message::{NodeView, PartitionView, Query, Reply};
 use sluice_protocol::{Client, ClientError};
 
 use crate::columns::{Format, Layout, Order, Style};
@@ -43,7 +44,11 @@ fn list(options: &Options, out: &mut Output) -> Result<(), Failure> {
         let failed = |call| move |error| Failure::plain(format_args!("{call}: {error}"));
         let partitions = fetch_partitions(&mut client, options).map_err(failed("slurm_load_partitions"))?;
         let nodes = fetch_nodes(&mut client, options).map_err(failed("slurm_load_node"))?;
-        let rows = order.sort(rows::group(partitions, nodes, options, &layout));
+        let plain = partitions.iter().map(|view| view.partition.clone()).collect();
+        let rows = order.sort(rows::group(plain, nodes, options, &layout));
+        if let Some(wanted) = options.structured {
+            return wanted.print(&settings, out, |call| structured::groups(call, rows, partitions, &layout));
+        }
         fit(&mut layout, &rows, options, style);
         options.report.print_table(&layout, &rows, style, out)
     })
@@ -75,8 +80,8 @@ fn fit(layout: &mut Layout<Row>, rows: &[Row], options: &Options, style: &Style)
     }
 }
 
-fn fetch_partitions(client: &mut Client, options: &Options) -> Result<Vec<Shared<Partition>>, ClientError> {
-    let pick = |reply| if let Reply::Partition(view) = reply { Some(view.partition) } else { None };
+fn fetch_partitions(client: &mut Client, options: &Options) -> Result<Vec<PartitionView>, ClientError> {
+    let pick = |reply| if let Reply::Partition(view) = reply { Some(view) } else { None };
     client.collect(Query::Partitions(options.visibility()), pick)
 }
 

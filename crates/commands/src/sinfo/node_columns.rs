@@ -139,7 +139,7 @@ fn is_out_of_service(state: NodeState) -> bool {
     state.base == BaseState::Down || state.flags.contains(NodeFlags::DRAIN)
 }
 
-fn cpus_by_use(row: &Row) -> Tally {
+pub fn cpus_by_use(row: &Row) -> Tally {
     row.nodes().fold([0; 3], |[allocated, idle, other], node| {
         let allocated = allocated + u64::from(node.allocated_cpus);
         let rest = u64::from(node.spec.cpus.saturating_sub(node.allocated_cpus));
@@ -147,7 +147,7 @@ fn cpus_by_use(row: &Row) -> Tally {
     })
 }
 
-fn nodes_by_use(row: &Row) -> Tally {
+pub fn nodes_by_use(row: &Row) -> Tally {
     row.nodes().map(NodeView::state).fold([0; 3], |[allocated, idle, other], state| match state {
         _ if state.is_busy() => [allocated + 1, idle, other],
         _ if is_out_of_service(state) => [allocated, idle, other + 1],

@@ -11,6 +11,7 @@ use super::state_filter::StateFilter;
 use crate::columns::{Format, Report, Units, comma_list};
 use crate::console::{self, Failure};
 use crate::getopt::{Applied, Argument, Opt, Table};
+use crate::structured::{self, Structured};
 
 const DEFAULT_FORMAT: &str = "%9P %.5a %.10l %.6D %.6t %N";
 const LONG_FORMAT: &str = "%9P %.5a %.10l %.10s %.4r %.8h %.10g %.6D %.11T %.11i %N";
@@ -22,6 +23,7 @@ const LONG_REASON_FORMAT: &str = "%20E %12U %19H %6t %N";
 
 #[derive(Default)]
 pub struct Options {
+    pub structured: Option<Structured>,
     pub report: Report,
     pub question: Question,
     pub is_exact: bool,
@@ -68,7 +70,7 @@ pub const TABLE: Table<Options> = Table::new("sinfo", "", "Show the partitions a
         let invalid = |_| Failure::error(format_args!("Error: invalid entry for --iterate={v}"));
         set(&mut o.report.interval_seconds, v.parse().map_err(invalid)?)
     }),
-    Opt::inert("--json", Argument::Optional("PARSER"), "Print JSON", Support::Refused),
+    Opt::optional("--json", "PARSER", "Print JSON", |o, v| structured::json(&mut o.structured, v)),
     Opt::flag("-R --list-reasons", "Show why nodes are down, drained or failing", |o| o.lists_reasons = true),
     Opt::inert("--local", Argument::None, "Only this cluster's partitions", Support::Moot("no other cluster's partitions are ever shown")).env("SINFO_LOCAL"),
     Opt::flag("-l --long", "Print more columns", |o| o.report.is_long = true),
@@ -85,7 +87,7 @@ pub const TABLE: Table<Options> = Table::new("sinfo", "", "Show the partitions a
     Opt::value("-t --states", "LIST", "Only nodes in one of these states; + means in all, ~ means not", |o, v| set(&mut o.states, v.parse()?)),
     Opt::flag("-s --summarize", "One line for each partition", |o| o.summarizes = true),
     Opt::flag("-v --verbose", "Tell the format and the order in use", |o| o.report.is_verbose = true),
-    Opt::inert("--yaml", Argument::Optional("PARSER"), "Print YAML", Support::Refused),
+    Opt::optional("--yaml", "PARSER", "Print YAML", |o, v| structured::yaml(&mut o.structured, v)),
 ]);
 
 fn set<T>(option: &mut Option<T>, value: T) -> Applied {
@@ -103,6 +105,7 @@ impl Options {
             console::warning(format_args!("the argument {} has no effect", operand.display()));
         }
         options.report.check_format(options.format.as_ref())?;
+        options.report.omits_heading |= options.structured.is_some();
         Ok(options)
     }
 

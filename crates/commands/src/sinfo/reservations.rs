@@ -4,6 +4,7 @@ use sluice_model::ReservationView;
 use sluice_model::grammar::Padded;
 use sluice_model::message::{Query, Reply};
 use sluice_protocol::Client;
+use sluice_rest::slurm::cluster::reservations::Reservations;
 
 use super::options::Options;
 use crate::console::{self, Failure, Output};
@@ -18,6 +19,9 @@ pub fn list(options: &Options, out: &mut Output) -> Result<(), Failure> {
         let views: Vec<ReservationView> = client
             .collect(Query::Reservations, pick)
             .map_err(|error| Failure::plain(format_args!("slurm_load_reservations: {error}")))?;
+        if let Some(structured) = options.structured {
+            return structured.print(&settings, out, |call| Reservations::of(call, views));
+        }
         if views.is_empty() {
             return writeln!(out, "No reservations in the system");
         }

@@ -11,6 +11,7 @@ use std::rc::Rc;
 use sluice_config::FairShareAlgorithm;
 use sluice_model::message::{AssociationView, Query, Reply, Standing};
 use sluice_protocol::Client;
+use sluice_rest::slurm::cluster::shares;
 
 use self::fields::{FIELDS, Row};
 use self::options::Options;
@@ -24,6 +25,11 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         let options = Options::parse(args)?;
         let settings = console::settings()?;
         options.clusters.iter().try_for_each(|name| console::require_this_cluster(&settings, name))?;
+        let only_users = options.only_users;
+        let is_wanted = move |view: &AssociationView| !only_users || view.association.user.is_some();
+        if let Some(structured) = options.structured {
+            return structured.print(&settings, out, |call| shares::list(call, options.filter(), is_wanted));
+        }
         let is_fair_tree = settings.fair_share.algorithm == FairShareAlgorithm::FairTree;
         let format = options.format(settings.fair_share.algorithm);
         let sheet = Sheet::parse(&format, FIELDS, options.parting)?;
@@ -40,7 +46,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
             sheet.write_heading(out)?;
         }
         let (kinds, mut depths) = (Rc::new(settings.tres.all_kinds()), BTreeMap::new());
-        for view in views.into_iter().filter(|view| !options.only_users || view.association.user.is_some()) {
+        for view in views.into_iter().filter(is_wanted) {
             let depth =
                 view.association.parent.and_then(|parent| depths.get(&parent)).map_or(0, |depth: &usize| depth + 1);
             depths.insert(view.association.id, depth);

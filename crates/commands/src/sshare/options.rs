@@ -4,19 +4,21 @@ use std::ffi::OsString;
 
 use sluice_config::FairShareAlgorithm;
 use sluice_model::message::{StandingFilter, StandingKind};
-use sluice_model::{Name, Support, Uid};
+use sluice_model::{Name, Uid};
 
 use super::fields::FIELDS;
 use crate::columns::comma_list;
 use crate::console::{self, Failure};
 use crate::fields::{self, Parting};
-use crate::getopt::{Applied, Argument, Opt, Table, answer};
+use crate::getopt::{Applied, Opt, Table, answer};
+use crate::structured::{self, Structured};
 
 /// As a user, it stands for all.
 const EVERYONE: &str = "-1";
 
 #[derive(Default)]
 pub struct Options {
+    pub structured: Option<Structured>,
     pub clusters: Vec<Name>,
     pub no_header: bool,
     pub only_users: bool,
@@ -46,7 +48,7 @@ pub const TABLE: Table<Options> = Table::new(
             Ok(())
         }),
         Opt::flag("-e --helpformat", "List the fields", |o| o.lists_fields = true),
-        Opt::inert("--json", Argument::Optional("PARSER"), "Print JSON", Support::Refused),
+        Opt::optional("--json", "PARSER", "Print JSON", |o, v| structured::json(&mut o.structured, v)),
         Opt::flag("-l --long", "Show more fields", |o| o.is_long = true),
         Opt::flag("-n --noheader", "Print no heading", |o| o.no_header = true),
         Opt::flag("-p --parsable", "Put | after each field", |o| o.parting = Parting::BarAfterEach),
@@ -55,7 +57,7 @@ pub const TABLE: Table<Options> = Table::new(
         Opt::value("-u --users", "LIST", "Show these users", |o, v| add(&mut o.users, v)),
         Opt::flag("-U --Users", "Leave the accounts out", |o| o.only_users = true),
         Opt::counter("-v --verbose", "Say which algorithm is in use", |o| &mut o.verbosity),
-        Opt::inert("--yaml", Argument::Optional("PARSER"), "Print YAML", Support::Refused),
+        Opt::optional("--yaml", "PARSER", "Print YAML", |o, v| structured::yaml(&mut o.structured, v)),
     ],
 );
 

@@ -4,6 +4,7 @@ mod assoc_mgr;
 mod config;
 mod hosts;
 mod job;
+mod licence;
 mod node;
 mod partition;
 mod record;
@@ -15,7 +16,7 @@ mod topology;
 
 use sluice_model::Timestamp;
 use sluice_model::grammar::TimeFormat;
-use sluice_model::message::{Query, Reply, Visibility};
+use sluice_model::message::Visibility;
 
 pub use config::settings;
 pub use partition::partitions;
@@ -25,7 +26,7 @@ use super::local;
 use super::options::Options;
 use super::session::Session;
 use super::words::{self, Assignment, Keyword};
-use crate::console::Failure;
+use crate::console::{self, Failure};
 use crate::getopt::Value;
 
 type Show = fn(&mut Session, Option<&Value>) -> Result<(), Failure>;
@@ -34,8 +35,20 @@ type Show = fn(&mut Session, Option<&Value>) -> Result<(), Failure>;
 const ASSOC_MGR: &str = "assoc_mgr";
 const TOPOLOGY: &str = "topology";
 
-/// The entities that heed `--json` and `--yaml`.
-const STRUCTURED: &[&str] = &["jobs", "jobid", "steps", "stepid"];
+/// The entities that heed `--json` and `--yaml`. As in Slurm, the others print their text.
+const STRUCTURED: &[&str] = &[
+    "jobs",
+    "jobid",
+    "licenses",
+    "nodes",
+    "nodename",
+    "partitions",
+    "partitionname",
+    "reservations",
+    "reservationname",
+    "steps",
+    "stepid",
+];
 
 pub const ENTITIES: &[Keyword<Show>] = &[
     Keyword::acts("aliases", 1, "[HOST]: the nodes that a host runs", hosts::aliases),
@@ -53,7 +66,7 @@ pub const ENTITIES: &[Keyword<Show>] = &[
     Keyword::acts("hostnames", 5, "[HOSTS]: unfold a host list, or this job's", hosts::unfold),
     Keyword::acts("jobs", 1, "[JOB]: jobs", job::show),
     Keyword::acts("jobid", 4, "The same as jobs", job::show),
-    Keyword::acts("licenses", 2, "[NAME]: licences and their use", licences),
+    Keyword::acts("licenses", 2, "[NAME]: licences and their use", licence::show),
     Keyword::acts("nodes", 1, "[NODES]: nodes", node::show),
     Keyword::acts("nodename", 5, "The same as nodes", node::show),
     Keyword::acts("partitions", 2, "[NAME]: partitions", partition::show),
@@ -76,7 +89,7 @@ pub fn run(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     let unknown = || Failure::plain(format_args!("invalid entity:{key} for keyword:show "));
     let entity = words::find(ENTITIES, &key).ok_or_else(unknown)?;
     if session.options.structured.is_some() && !STRUCTURED.contains(&entity.name) {
-        return Err(words::not_built(&format!("JSON or YAML of {}", entity.name)));
+        console::warning(format_args!("show {} has no JSON or YAML, so this is its text", entity.name));
     }
     match (&value, rest) {
         (_, []) | (None, [_]) => entity.action()?(session, value.as_ref().or(rest.first())),
@@ -107,30 +120,4 @@ impl Style {
 /// What is asked for by name is shown even if it is hidden.
 fn visibility(session: &Session, name: Option<&Value>) -> Visibility {
     name.map_or(session.options.visibility, |_| Visibility::All)
-}
-
-fn licences(session: &mut Session, name: Option<&Value>) -> Result<(), Failure> {
-    let found =
-        session.collect(Query::Licences, |reply| if let Reply::Licence(view) = reply { Some(view) } else { None });
-    let mut licences = found?.map_err(|error| session.failed("slurm_load_licenses error", &error))?;
-    if licences.is_empty() {
-        return session.remark("No licenses configured in Slurm.");
-    }
-    licences.retain(|licence| name.is_none_or(|name| *licence.name == **name));
-    let gap = if session.options.layout == Layout::OneLine { " " } else { "\n    " };
-    licences.iter().try_for_each(|licence| {
-        let (name, total, used) = (&licence.name, licence.total, licence.used);
-        let deficit = licence.remote.as_ref().map_or(0, |(_, deficit)| *deficit);
-        let (free, reserved) = (total.saturating_sub(used).saturating_sub(deficit), licence.reserved);
-        let remote = licence.remote.as_ref().map_or("no".into(), |(it, _)| {
-            let updated = TimeFormat::from_env().format(it.updated);
-            format!("yes{gap}LastConsumed={} LastDeficit={deficit} LastUpdate={updated}", it.last_consumed)
-        });
-        let layer =
-            licence.layer.as_ref().map(|(nodes, mode)| format!("{gap}Nodes={nodes} Mode={mode}")).unwrap_or_default();
-        writeln!(
-            session.out,
-            "LicenseName={name}{gap}Total={total} Used={used} Free={free} Reserved={reserved} Remote={remote}{layer}"
-        )
-    })
 }

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use sluice_model::grammar::HostList;
 use sluice_model::message::NodeView;
 use sluice_model::{Cause, SLURM_VERSION, Uid};
+use sluice_rest::slurm::cluster::nodes::Nodes;
 
 use super::record::{NULL, Record};
 use super::{Style, visibility};
@@ -31,7 +32,14 @@ pub fn show(session: &mut Session, names: Option<&Value>) -> Result<(), Failure>
     let (style, usual_port) = (Style::new(&session.options), session.cluster()?.0.slurmd_port);
     let shows_future = session.options.future;
     let is_shown = |node: &&NodeView| shows_future || !node.status.future;
-    let Some(listed) = listed.filter(is_nodes) else {
+    let listed = listed.filter(is_nodes);
+    if let Some(structured) = session.options.structured {
+        let named = |list: &HostList| list.iter().filter_map(|name| by_name.get(&*name).copied()).collect();
+        let wanted: Vec<_> = listed.as_ref().map_or_else(|| nodes.iter().collect(), named);
+        let shown = wanted.into_iter().filter(is_shown).cloned().collect();
+        return session.print(structured, |call| Nodes::of(call, shown));
+    }
+    let Some(listed) = listed else {
         if !nodes.iter().any(|node| is_shown(&node)) {
             return session.remark("No nodes in the system");
         }

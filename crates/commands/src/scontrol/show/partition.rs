@@ -3,6 +3,7 @@
 use sluice_model::grammar::HostList;
 use sluice_model::message::{PartitionView, Query, Reply, Visibility};
 use sluice_model::{AccessList, MemoryRule, Name, Partition};
+use sluice_rest::slurm::cluster::partitions::{Partitions, job_defaults};
 
 use super::record::{Layout, NULL, Record};
 use crate::console::Failure;
@@ -20,6 +21,9 @@ pub fn partitions(session: &mut Session, visibility: Visibility) -> Result<Vec<P
 pub fn show(session: &mut Session, name: Option<&Value>) -> Result<(), Failure> {
     let mut views = partitions(session, session.options.visibility)?;
     views.retain(|view| name.is_none_or(|name| *view.partition.name == **name));
+    if let Some(structured) = session.options.structured {
+        return session.print(structured, |call| Partitions::of(call, views));
+    }
     match (views.is_empty(), name) {
         (true, Some(name)) => session.not_found("Partition", name),
         (true, None) => session.remark("No partitions in the system"),
@@ -89,11 +93,7 @@ fn limits(record: &mut Record, partition: &Partition) {
 }
 
 fn defaults(record: &mut Record, partition: &Partition) {
-    let per_gpu = [
-        partition.default_cpus_per_gpu.map(|cpus| format!("DefCpuPerGPU={cpus}")),
-        partition.default_memory_per_gpu.map(|size| format!("DefMemPerGPU={}", size.0)),
-    ];
-    record.line().list_or("JobDefaults", &per_gpu.into_iter().flatten().collect::<Vec<_>>(), NULL).line();
+    record.line().list_or("JobDefaults", &job_defaults(partition), NULL).line();
     for (kind, rule) in [("Def", partition.default_memory), ("Max", partition.max_memory)] {
         let (unit, size) = match rule {
             Some(MemoryRule::PerCpu(size)) => ("CPU", size.0),

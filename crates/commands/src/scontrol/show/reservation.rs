@@ -3,6 +3,7 @@
 use sluice_model::ReservationView;
 use sluice_model::grammar::Padded;
 use sluice_model::message::{Query, Reply};
+use sluice_rest::slurm::cluster::reservations::Reservations;
 
 use super::Style;
 use super::record::{NULL, Record};
@@ -15,6 +16,9 @@ pub fn show(session: &mut Session, name: Option<&Value>) -> Result<(), Failure> 
     let found = session.collect(Query::Reservations, pick)?;
     let mut views = found.map_err(|error| session.failed("slurm_load_reservations error", &error))?;
     views.retain(|view| name.is_none_or(|name| *view.reservation.name == **name));
+    if let Some(structured) = session.options.structured {
+        return session.print(structured, |call| Reservations::of(call, views));
+    }
     let style = Style::new(&session.options);
     match name {
         Some(name) if views.is_empty() => session.not_found("Reservation", name),

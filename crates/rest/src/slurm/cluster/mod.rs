@@ -1,5 +1,91 @@
-//! The routes for cluster.
+//! The routes that are not about jobs, and the layouts that only `sinfo` and `scontrol` print.
 
-use crate::Routes;
+pub mod diag;
+pub mod licences;
+pub mod local;
+pub mod node_groups;
+mod node_state;
+mod node_update;
+pub mod nodes;
+pub mod partitions;
+pub mod ping;
+mod reservation_flags;
+mod reservation_update;
+pub mod reservations;
+mod scope;
+pub mod shares;
 
-pub fn add_routes(_: &mut Routes) {}
+use std::marker::PhantomData;
+
+use http::Method;
+use nix::unistd::User;
+use sluice_model::message::{Query, Reply};
+use sluice_model::{Cause, Name, Uid};
+use sluice_protocol::ClientError;
+
+use super::Done;
+use crate::shape::{Book, Data, Described};
+use crate::{Call, NoParameters, Problem, Routes, Version};
+
+pub fn add_routes(routes: &mut Routes) {
+    routes.add((Method::GET, "ping/"), "get_ping", "Ask whether each controller answers", |call, NoParameters| {
+        ping::ask(call)
+    });
+    routes.add((Method::GET, "diag/"), "get_diag", "Show the controller's statistics", |call, NoParameters| {
+        diag::ask(call)
+    });
+    routes.add((Method::GET, "reconfigure/"), "get_reconfigure", "Read the configuration again", reconfigure);
+    licences::add_routes(routes);
+    shares::add_routes(routes);
+    nodes::add_routes(routes);
+    node_update::add_routes(routes);
+    partitions::add_routes(routes);
+    reservations::add_routes(routes);
+    reservation_update::add_routes(routes);
+}
+
+fn reconfigure(_: &mut Call, _: NoParameters) -> Result<Done, Problem> {
+    Err(not_built("reading the configuration again"))
+}
+
+fn not_built(what: &str) -> Problem {
+    Cause::NotSupported.because(format!("{what} is not built yet")).into()
+}
+
+/// The controller's replies as they arrive, each of which has to be of the kind that `pick` takes.
+fn replies<T>(
+    call: &mut Call,
+    query: Query,
+    pick: fn(Reply) -> Option<T>,
+) -> Result<impl Iterator<Item = Result<T, Problem>> + use<T>, Problem> {
+    let replies = call.clients.controller.query(query)?.detach();
+    Ok(replies.map(move |reply| Ok(pick(reply?).ok_or_else(ClientError::unexpected_reply)?)))
+}
+
+/// The number stands in for a name that this machine does not know.
+fn user_name(uid: Uid) -> String {
+    User::from_uid(uid.0.into()).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+}
+
+/// A list in a request, as a command would be given it. An empty list changes nothing, where an empty string clears.
+fn joined(items: Vec<String>) -> Option<Name> {
+    (!items.is_empty()).then(|| items.join(",").into())
+}
+
+/// For the fields that have only 32 bits.
+fn capped(number: impl TryInto<u32>) -> u32 {
+    number.try_into().unwrap_or(u32::MAX)
+}
+
+/// A field that Slurm has given up. It keeps its place in the schema, and is shown as `{}`.
+struct Retired<T>(PhantomData<T>);
+
+impl<T: Described> Described for Retired<T> {
+    fn schema(book: &mut Book) -> serde_json::Value {
+        T::schema(book)
+    }
+
+    fn blank(_: Version) -> Data {
+        Data::Object(Vec::new())
+    }
+}

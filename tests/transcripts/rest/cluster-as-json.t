@@ -41,10 +41,10 @@ A name that is not found leaves the list short.
   [50,"DefCpuPerGPU=2",32771,true]
   $ scontrol --json show licenses cad | jq -c '.licenses[] | [.LicenseName, .Used, .Free]'
   ["cad",2,3]
-  $ scontrol create reservation=part start=2095-01-01 duration=10 users=-user1 nodes=n3 corecnt=2 flags=purge_comp=10,daily
+  $ scontrol create reservation=part start=2095-01-01 duration=10 users=-user1 nodes=n3 corecnt=1 flags=purge_comp=10,daily
   Reservation created: part
   $ scontrol --json show reservation | jq -c '.reservations[] | [.users, .flags, .core_specializations, .purge_completed.time.number]'
-  ["-user1",["DAILY","SPEC_NODES","PURGE_COMP"],[{"node":"n3","core":"0-1"}],600]
+  ["-user1",["DAILY","SPEC_NODES","PURGE_COMP"],[{"node":"n3","core":"0"}],600]
   $ sinfo -T --json | jq -r '.reservations[].name'
   part
 

@@ -18,14 +18,13 @@ pub mod shares;
 use std::marker::PhantomData;
 
 use http::Method;
-use nix::unistd::User;
 use sluice_model::message::{Query, Reply};
 use sluice_model::{Cause, Name, Uid};
 use sluice_protocol::ClientError;
 
 use super::Done;
 use crate::shape::{Book, Data, Described};
-use crate::{Call, NoParameters, Problem, Routes, Version};
+use crate::{Call, NoParameters, Problem, Routes, Version, people};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.add((Method::GET, "ping/"), "get_ping", "Ask whether each controller answers", |call, NoParameters| {
@@ -63,8 +62,8 @@ fn replies<T>(
 }
 
 /// The number stands in for a name that this machine does not know.
-fn user_name(uid: Uid) -> String {
-    User::from_uid(uid.0.into()).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+fn user_name(uid: Uid) -> Name {
+    people::user_name(uid).unwrap_or_else(|| uid.to_string().into())
 }
 
 /// A list in a request, as a command would be given it. An empty list changes nothing, where an empty string clears.

@@ -3,11 +3,10 @@
 use sluice_model::message::{LastUpdate, NodeView, Visibility};
 use sluice_model::{Name, Timestamp};
 
-use crate::shape::{Csv, Table, object, words};
+use crate::shape::{Csv, Table, object};
 use crate::slurm::freshness::Freshness;
+use crate::slurm::jobs::ShowFlag;
 use crate::{Call, Problem, Status};
-
-words!(ShowFlag: ALL, DETAIL, MIXED, LOCAL, SIBLING, FEDERATION, FUTURE);
 
 #[derive(Default)]
 pub struct Scope {
@@ -77,12 +76,11 @@ fn reservation_name<P: AsMut<Scope> + 'static>(t: &mut Table<(), P>) {
 }
 
 fn update_time<P: AsMut<Scope> + 'static>(t: &mut Table<(), P>) {
-    t.takes("update_time", "Answer 304 unless there was a change since this time", |it, time| {
-        it.as_mut().update_time = Some(time);
-    });
+    t.declares::<String>("update_time", "Answer 304 unless there was a change since this time, in seconds since 1970")
+        .and_takes(|it, time| it.as_mut().update_time = Some(time));
 }
 
 fn flags<P: AsMut<Scope> + 'static>(t: &mut Table<(), P>) {
     let about = "ALL includes hidden partitions and their nodes, and FUTURE future nodes. The others change nothing";
-    t.takes("flags", about, |it, Csv(flags)| it.as_mut().flags = Some(flags));
+    t.declares::<ShowFlag>("flags", about).and_takes(|it, Csv(flags)| it.as_mut().flags = Some(flags));
 }

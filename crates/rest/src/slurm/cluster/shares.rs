@@ -26,8 +26,8 @@ pub(super) fn add_routes(routes: &mut Routes) {
 struct Wanted(StandingFilter);
 
 object!(takes Wanted, "", "", |t: &mut Table<(), Wanted>| {
-    t.takes("accounts", "Only these accounts", |it, Csv(names)| it.0.accounts = names);
-    t.takes("users", "Of the users, only these", |it, Csv(names)| it.0.users = names);
+    t.declares::<String>("accounts", "Only these accounts, parted by commas").and_takes(|it, Csv(names)| it.0.accounts = names);
+    t.declares::<String>("users", "Of the users, only these, parted by commas").and_takes(|it, Csv(names)| it.0.users = names);
 });
 
 fn get(call: &mut Call, Wanted(filter): Wanted) -> Result<ShareList, Problem> {

@@ -20,6 +20,7 @@ use sluice_protocol::ClientError;
 pub use self::info::most_nodes;
 pub use self::read::{list_jobs, list_states};
 pub use self::steps::{distribution_name, list_steps};
+pub(super) use self::words::ShowFlag;
 use crate::people::find_user;
 use crate::{Call, Problem, Routes, Version};
 

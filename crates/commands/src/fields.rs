@@ -17,6 +17,13 @@ pub const fn field<R>(name: &'static str, width: i32, cell: fn(&R) -> String) ->
     Field { name, width, cell }
 }
 
+// Not derived, as that would ask the same of `R`.
+impl<R> Clone for Field<R> {
+    fn clone(&self) -> Self {
+        Self { name: self.name, width: self.width, cell: self.cell }
+    }
+}
+
 impl<R> Field<R> {
     pub fn name(&self) -> &'static str {
         self.name

@@ -7,10 +7,11 @@ use sluice_model::grammar::Padded;
 use sluice_model::{Figure, Reading, StepNumber, Usage};
 
 use self::Statistic::*;
+use crate::fields::{Field, field};
 
 pub type TresNames = &'static [(&'static str, Measure)];
 
-pub const IN: TresNames = &[
+const IN: TresNames = &[
     ("cpu", CpuTime),
     ("energy", Energy),
     ("fs/disk", Read),
@@ -20,7 +21,7 @@ pub const IN: TresNames = &[
     ("pages", Pages),
     ("vmem", VirtualMemory),
 ];
-pub const OUT: TresNames = &[("energy", Power), ("fs/disk", Written)];
+const OUT: TresNames = &[("energy", Power), ("fs/disk", Written)];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Statistic {
@@ -32,6 +33,30 @@ pub enum Statistic {
     Least,
     NodeWithLeast,
     TaskWithLeast,
+}
+
+/// A row that has the `TRESUsage` fields.
+pub trait ListsUsage: Sized + 'static {
+    const USAGE_FIELDS: [Field<Self>; 16] = [
+        field("TRESUsageInAve", 14, |row| row.list(IN, Mean)),
+        field("TRESUsageInMax", 14, |row| row.list(IN, Most)),
+        field("TRESUsageInMaxNode", 18, |row| row.list(IN, NodeWithMost)),
+        field("TRESUsageInMaxTask", 18, |row| row.list(IN, TaskWithMost)),
+        field("TRESUsageInMin", 14, |row| row.list(IN, Least)),
+        field("TRESUsageInMinNode", 18, |row| row.list(IN, NodeWithLeast)),
+        field("TRESUsageInMinTask", 18, |row| row.list(IN, TaskWithLeast)),
+        field("TRESUsageInTot", 14, |row| row.list(IN, Total)),
+        field("TRESUsageOutAve", 15, |row| row.list(OUT, Mean)),
+        field("TRESUsageOutMax", 15, |row| row.list(OUT, Most)),
+        field("TRESUsageOutMaxNode", 19, |row| row.list(OUT, NodeWithMost)),
+        field("TRESUsageOutMaxTask", 19, |row| row.list(OUT, TaskWithMost)),
+        field("TRESUsageOutMin", 15, |row| row.list(OUT, Least)),
+        field("TRESUsageOutMinNode", 19, |row| row.list(OUT, NodeWithLeast)),
+        field("TRESUsageOutMinTask", 19, |row| row.list(OUT, TaskWithLeast)),
+        field("TRESUsageOutTot", 15, |row| row.list(OUT, Total)),
+    ];
+
+    fn list(&self, names: TresNames, statistic: Statistic) -> String;
 }
 
 pub struct Measured<'a> {

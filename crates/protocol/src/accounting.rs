@@ -71,16 +71,17 @@ impl AccountingClient {
         self.token = token;
     }
 
-    /// One attempt at each of `AccountingSettings::hosts`.
-    pub fn ping(&self) -> Vec<Result<(), AccountingError>> {
+    /// One attempt at each of `AccountingSettings::hosts`, with the time that an answer took.
+    pub fn ping(&self) -> Vec<Result<Duration, AccountingError>> {
         let ping = |endpoint| {
+            let started = Instant::now();
             let mut connection =
                 Connection::open_for(endpoint, &self.authenticator.for_slurmdbd(), self.token.as_ref())?;
             connection.present(self.token.as_ref(), Request::Present)?;
             connection.send(&Request::Ping)?;
             match connection.receive()? {
                 Reply::Refused(refusal) => Err(AccountingError::refused(refusal)),
-                _ => Ok(()),
+                _ => Ok(started.elapsed()),
             }
         };
         self.slurmdbds.iter().map(ping).collect()

@@ -19,6 +19,16 @@ Reports are current at once. Under `PrivateData=usage`, users see their own usag
   sreport: error: Access/permission denied
   [1]
 
+`DisableCoordDBD` leaves a coordinator what any user sees, of usage and of jobs.
+
+  $ sed -i 's/^PrivateData=.*/PrivateData=usage,jobs/' /srv/etc/slurmdbd.conf; sacctmgr reconfigure
+  $ as-user user3 sacct -a -X -nP -o user
+  user1
+  $ echo DisableCoordDBD=yes >> /srv/etc/slurmdbd.conf; sacctmgr reconfigure
+  $ as-user user3 sacct -a -X -nP -o user; as-user user3 $top
+  $ as-user user2 sacct -a -X -nP -o user
+  user2
+
 Commands can come from the input.
 
   $ printf 'parsable2\ntime hours\nuser top users=user1 start=now-1hour end=now+1hour format=login,used\ntime\n' | sreport -n

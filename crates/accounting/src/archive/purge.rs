@@ -10,6 +10,7 @@ use sluice_model::{BlobId, Name, Timestamp, describe};
 use super::fault;
 use super::file::{Entry, Writer};
 use crate::database::{Database, Error, Row, Session, Sql};
+use crate::history;
 use crate::service::Failure;
 
 const ROWS_PER_PAGE: usize = 1000;
@@ -70,6 +71,9 @@ impl Purge<'_> {
         drop(session);
         while after < last {
             after = self.purge_some(after, last, Timestamp::from_seconds(oldest), &mut loose).await?;
+        }
+        if self.kind == RecordKind::Jobs {
+            history::amendments::drop_orphans(&mut self.database.session().await?).await?;
         }
         Ok(drop_unused(self.database, &self.cluster, loose).await?)
     }
@@ -181,10 +185,7 @@ async fn drop_unused(database: &Database, cluster: &Name, mut loose: BTreeSet<Bl
         return Ok(());
     }
     let mut transaction = database.transaction().await?;
-    // No new job arrives while this row is held.
-    transaction
-        .execute(Sql::new("UPDATE sluice_watermarks SET applied = applied WHERE cluster = ?").bind(cluster))
-        .await?;
+    history::lock(&mut transaction, cluster).await?;
     spare_used(&mut transaction, cluster, seen, &mut loose).await?;
     for ids in Vec::from_iter(loose).chunks(ROWS_PER_PAGE) {
         let sql = Sql::new("DELETE FROM sluice_blobs WHERE cluster = ? AND digest IN ").bind(cluster);

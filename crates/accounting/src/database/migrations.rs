@@ -12,6 +12,7 @@ const MIGRATIONS: &[&[&Table]] = &[&[
     &COUNTERS, &REGISTRY, &WATERMARKS,
     &crate::admin::transactions::TABLE,
     &history::JOBS, &history::STEPS, &history::BLOBS, &history::EVENTS, &history::RESERVATIONS,
+    &history::AMENDMENTS,
     &crate::reports::USAGE,
 ]];
 

@@ -4,36 +4,16 @@ use sluice_model::accounting::{Amendment, HistoryEntry, HistoryItem, JobRecord, 
 use sluice_model::{Cause, JobState, Name, Text};
 
 use super::tables::NOT_YET;
-use super::{Search, apply, clusters, send};
+use super::{Search, amendments, clusters, lock, send};
 use crate::Service;
-use crate::database::{Error, Sql, Transaction};
+use crate::database::{Sql, Transaction};
+use crate::reports::apply_and_recount;
 use crate::service::{Answer, Caller, Failure};
 
 /// The jobs of one amendment are held in memory until it is committed.
 const MOST_AMENDED: usize = 100_000;
 const LONGEST_TEXT: usize = 16 << 10;
 const KEYS_PER_STATEMENT: usize = 256;
-
-/// Keeps the cluster's controller from writing until the transaction ends.
-async fn lock(transaction: &mut Transaction, cluster: &Name) -> Result<(), Error> {
-    let sql = Sql::new("UPDATE sluice_watermarks SET applied = applied WHERE cluster = ?").bind(cluster);
-    transaction.execute(sql).await.map(drop)
-}
-
-fn change(job: &mut JobRecord, amendment: &Amendment) {
-    let texts = [
-        (&mut job.comment, &amendment.comment),
-        (&mut job.extra, &amendment.extra),
-        (&mut job.admin_comment, &amendment.admin_comment),
-        (&mut job.system_comment, &amendment.system_comment),
-    ];
-    for (text, new) in texts {
-        if let Some(new) = new {
-            *text = Some(new.clone()).filter(|new| !new.is_empty());
-        }
-    }
-    job.derived_exit = amendment.derived_exit.or(job.derived_exit);
-}
 
 fn check(caller: &Caller, amendment: &Amendment) -> Result<(), Failure> {
     let Amendment { comment, extra, admin_comment, system_comment, wckey, .. } = amendment;
@@ -72,15 +52,17 @@ pub(super) async fn amend(
         lock(&mut transaction, &cluster).await?;
         let mut pages = Search::new(&cluster, &search);
         while let Some(mut jobs) = pages.next_page(&mut transaction).await? {
+            let keys: Vec<_> = jobs.iter().map(|job| job.key).collect();
+            let mut all = amendments::read(&mut transaction, &cluster, &keys).await?;
             for job in &mut jobs {
                 if job.uid != caller.uid && !caller.is_operator() {
                     return Err(Cause::AccessDenied.into());
                 }
-                change(job, amendment);
-                if let Some(name) = &amendment.wckey {
-                    let known = registry.wckeys_of(&cluster, &job.user).find(|wckey| wckey.name == *name);
-                    job.wckey = (!name.is_empty()).then(|| (known.map_or(0, |wckey| wckey.id), name.clone()));
-                }
+                let wckey =
+                    registry.wckeys_of(&cluster, &job.user).find(|it| Some(&it.name) == amendment.wckey.as_ref());
+                let changes = all.entry(job.key).or_default();
+                changes.add(amendment, wckey.map_or(0, |wckey| wckey.id));
+                changes.make(job);
             }
             amended.extend(jobs.iter().map(|job| HistoryItem::Job(cluster.clone(), job.clone().into())));
             if amended.len() > MOST_AMENDED {
@@ -88,8 +70,9 @@ pub(super) async fn amend(
                     .because(format!("One change can be to {MOST_AMENDED} jobs at most"))
                     .into());
             }
-            apply(&mut transaction, &cluster, jobs.into_iter().map(|job| HistoryEntry::Job(job.into())).collect())
-                .await?;
+            amendments::write(&mut transaction, &cluster, all).await?;
+            let entries = jobs.into_iter().map(|job| HistoryEntry::Job(job.into())).collect();
+            apply_and_recount(&mut transaction, &registry, &cluster, entries).await?;
         }
     }
     commit_and_send(transaction, amended, answer).await
@@ -123,7 +106,7 @@ pub(super) async fn end_runaways(
             step.end = completed(step.started);
             entries.push(HistoryEntry::Step(step));
         }
-        apply(&mut transaction, cluster, entries).await?;
+        apply_and_recount(&mut transaction, &service.registry(), cluster, entries).await?;
     }
     commit_and_send(transaction, ended, answer).await
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use sluice_model::accounting::{HistoryEntry, NodeEvent, ReservationRecord};
 use sluice_model::{JobId, Name, Timestamp};
 
-use super::tables::{self, BLOBS, EVENTS, JOBS, NOT_YET, RESERVATIONS, STEPS};
+use super::amendments;
+use super::tables::{self, BLOBS, EVENTS, JOBS, NOT_YET, RESERVATIONS, STEPS, instance_of, subject};
 use crate::database::{Error, Session, Sql};
 
 /// The session is in a transaction, and the only one that writes this cluster's history.
@@ -18,8 +19,14 @@ pub async fn apply(session: &mut Session, cluster: &Name, entries: Vec<HistoryEn
             HistoryEntry::Step(step) => _ = steps.insert((step.job_key, step.number), step),
             HistoryEntry::Blob(id, content) => _ = blobs.insert(id, content),
             HistoryEntry::Reservation(reservation) => apply_reservation(session, cluster, &reservation).await?,
-            HistoryEntry::Node(_) | HistoryEntry::NodeBack(..) | HistoryEntry::Census(..) => of_nodes.push(entry),
+            HistoryEntry::Node(_)
+            | HistoryEntry::NodeBack(..)
+            | HistoryEntry::InstanceGone(..)
+            | HistoryEntry::Census(..) => of_nodes.push(entry),
         }
+    }
+    for (key, changes) in amendments::read(session, cluster, &Vec::from_iter(jobs.keys().copied())).await? {
+        jobs.entry(key).and_modify(|job| changes.make(job));
     }
     let jobs = jobs.values().map(|job| tables::job_row(cluster, job)).collect();
     let steps = steps.values().map(|step| tables::step_row(cluster, step)).collect();
@@ -60,34 +67,41 @@ async fn apply_reservation(session: &mut Session, cluster: &Name, new: &Reservat
     session.upsert(&RESERVATIONS, rows).await
 }
 
-/// The events that are under way, and the rows to write.
+/// The events that are under way by their subjects, and the rows to write.
 #[derive(Default)]
 struct Outages {
-    open: BTreeMap<Option<Name>, NodeEvent>,
+    open: BTreeMap<Name, NodeEvent>,
     changed: Vec<NodeEvent>,
 }
 
 impl Outages {
-    fn end(&mut self, node: &Option<Name>, at: Timestamp) {
+    fn end(&mut self, subject: &Name, at: Timestamp) {
         self.changed
-            .extend(self.open.remove(node).map(|event| NodeEvent { ended: Some(at.max(event.started)), ..event }));
+            .extend(self.open.remove(subject).map(|event| NodeEvent { ended: Some(at.max(event.started)), ..event }));
     }
 
-    fn begin(&mut self, event: NodeEvent) {
-        let goes_on = |open: &NodeEvent| *open == NodeEvent { started: open.started, ..event.clone() };
-        if !self.open.get(&event.node).is_some_and(goes_on) {
-            self.end(&event.node, event.started);
-            self.open.extend(event.ended.is_none().then(|| (event.node.clone(), event.clone())));
-            self.changed.push(event);
+    fn begin(&mut self, mut event: NodeEvent) {
+        let subject = subject(&event);
+        match self.open.get(&subject) {
+            Some(open) if *open == NodeEvent { started: open.started, ..event.clone() } => return,
+            Some(open) if is_same_instance(open, &event) => event.started = open.started,
+            _ => self.end(&subject, event.started),
         }
+        self.open.extend(event.ended.is_none().then(|| (subject, event.clone())));
+        self.changed.push(event);
     }
 
     fn take_census(&mut self, at: Timestamp, events: Vec<NodeEvent>) {
-        let events: BTreeMap<_, _> = events.into_iter().map(|event| (event.node.clone(), event)).collect();
-        let over: Vec<_> = self.open.keys().filter(|node| !events.contains_key(*node)).cloned().collect();
-        over.iter().for_each(|node| self.end(node, at));
+        let events: BTreeMap<_, _> = events.into_iter().map(|event| (subject(&event), event)).collect();
+        let over: Vec<_> = self.open.keys().filter(|it| !events.contains_key(*it)).cloned().collect();
+        over.iter().for_each(|it| self.end(it, at));
         events.into_values().for_each(|event| self.begin(event));
     }
+}
+
+fn is_same_instance(one: &NodeEvent, other: &NodeEvent) -> bool {
+    let both = one.instance.as_ref().zip(other.instance.as_ref());
+    both.is_some_and(|(one, other)| one.id == other.id && one.kind == other.kind)
 }
 
 async fn apply_to_nodes(session: &mut Session, cluster: &Name, entries: Vec<HistoryEntry>) -> Result<(), Error> {
@@ -95,12 +109,13 @@ async fn apply_to_nodes(session: &mut Session, cluster: &Name, entries: Vec<Hist
     let sql = Sql::new("SELECT record FROM sluice_events WHERE ended = ? AND cluster = ?").bind(NOT_YET).bind(cluster);
     for row in session.all(sql).await? {
         let event: NodeEvent = row.cbor(0)?;
-        outages.open.insert(event.node.clone(), event);
+        outages.open.insert(subject(&event), event);
     }
     for entry in entries {
         match entry {
             HistoryEntry::Node(event) => outages.begin(event),
-            HistoryEntry::NodeBack(node, at) => outages.end(&Some(node), at),
+            HistoryEntry::NodeBack(node, at) => outages.end(&node, at),
+            HistoryEntry::InstanceGone(node, at) => outages.end(&instance_of(&node), at),
             HistoryEntry::Census(at, events) => outages.take_census(at, events),
             _ => {}
         }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use sluice_model::accounting::{JobRecord, JobSearch, NamedJobs, SchedulingFlags};
 use sluice_model::grammar::{Constraint, HostList};
-use sluice_model::{JobState, Name, Text, TresKind};
+use sluice_model::{Exit, JobState, Name, Text, TresKind};
 
 pub(super) struct Filter<'a> {
     search: &'a JobSearch,
-    pub named: NamedJobs<'a>,
+    pub named: NamedJobs,
     nodes: Option<HashSet<String>>,
 }
 
@@ -42,6 +42,7 @@ impl<'a> Filter<'a> {
         let (search, run) = (self.search, job.run.as_ref());
         let allocated = |kind| run.map(|run| run.allocated.get(&kind).unwrap_or(0));
         let flags = run.map_or(SchedulingFlags::START_RECEIVED, |run| run.flags);
+        let reservation = run.and_then(|run| run.reservation.as_ref());
         let reason = job.reason.as_deref().unwrap_or(b"None");
         self.is_in_window(job)
             && (search.jobs.is_empty() || self.named.naming(job).next().is_some())
@@ -55,6 +56,10 @@ impl<'a> Filter<'a> {
             && any_of(&search.partitions, |name| job.partitions.contains(name))
             && any_of(&search.reasons, |it| it.as_bytes().eq_ignore_ascii_case(reason))
             && (search.flags.is_empty() || search.flags.intersects(flags))
+            && (!search.only_unscheduled || run.is_none())
+            && search.exit.is_none_or(|exit| job.end.is_some_and(|end| end.exit.unwrap_or(Exit::SUCCESS) == exit))
+            && is_among(&search.reservations, reservation.map(|(_, name)| name.as_str()))
+            && any_of(&search.reservation_ids, |wanted| reservation.is_some_and(|(id, _)| id == wanted))
             && is_within(search.node_count, allocated(TresKind::Node))
             && is_within(search.cpu_count, allocated(TresKind::Cpu))
             && is_within(search.time_limit, job.time_limit)
@@ -72,7 +77,7 @@ impl<'a> Filter<'a> {
     }
 
     fn is_in_window(&self, job: &JobRecord) -> bool {
-        let JobSearch { period, states, jobs, only_unfinished, .. } = self.search;
+        let JobSearch { period, states, jobs, only_unfinished, by_submission, .. } = self.search;
         let (window, end) = (period.window, job.end.map(|end| end.at));
         let was_in = |state: &JobState| match (*state, &job.run) {
             // A job that has started within the window's first second waits no longer.
@@ -91,6 +96,9 @@ impl<'a> Filter<'a> {
         };
         match (&states[..], &jobs[..]) {
             _ if *only_unfinished => job.end.is_none() && any_of(states, |state| *state == job.state()),
+            _ if *by_submission => {
+                window.meets(job.submitted, Some(job.submitted)) && any_of(states, |state| *state == job.state())
+            }
             ([], []) => job.eligible.is_some_and(|eligible| window.meets(eligible, end)),
             ([], _) => window.meets(job.submitted, end),
             (states, _) => states.iter().any(was_in),

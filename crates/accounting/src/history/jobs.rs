@@ -14,10 +14,15 @@ use crate::service::{Answer, Caller, Failure};
 const STEPS_PER_PAGE: usize = 5000;
 
 /// What `PrivateData=jobs` leaves to an ordinary user: their own jobs, and those of the accounts that they coordinate.
-fn is_theirs(caller: &Caller, registry: &Registry, cluster: &Name, job: &JobRecord) -> bool {
+fn is_theirs(
+    caller: &Caller,
+    coordinator: Option<&Name>,
+    registry: &Registry,
+    cluster: &Name,
+    job: &JobRecord,
+) -> bool {
     let account = job.account.as_ref().and_then(|account| registry.find(cluster, account, None, None));
-    job.uid == caller.uid
-        || caller.name.as_ref().zip(account).is_some_and(|(user, account)| registry.coordinates(user, account))
+    job.uid == caller.uid || coordinator.zip(account).is_some_and(|(user, account)| registry.coordinates(user, account))
 }
 
 /// By name, or as a user of an account with `UsersAreCoords`.
@@ -58,9 +63,9 @@ pub(super) async fn list(
     }
     let is_limited = service.config().private.jobs && !caller.is_operator();
     // A script or an environment can hold secrets, whatever `PrivateData` says.
-    let wants_text = matches!(search.attachment, Some(Attachment::Script | Attachment::Environment));
-    let coordinates = caller.name.as_ref().is_some_and(|user| coordinates_any(&registry, user));
-    if (is_limited && !coordinates) || (wants_text && !caller.is_operator()) {
+    let wants_text = search.attachment.is_some_and(|it| it != Attachment::Steps);
+    let coordinator = service.as_coordinator(caller).filter(|user| coordinates_any(&registry, user));
+    if (is_limited && coordinator.is_none()) || (wants_text && !caller.is_operator()) {
         if !search.users.is_empty() && !search.users.contains(&caller.uid) {
             return Ok(());
         }
@@ -71,20 +76,26 @@ pub(super) async fn list(
         loop {
             let mut session = service.database().session().await?;
             let Some(mut jobs) = pages.next_page(&mut session).await? else { break };
-            jobs.retain(|job| !is_limited || is_theirs(caller, &registry, &cluster, job));
+            jobs.retain(|job| !is_limited || is_theirs(caller, coordinator, &registry, &cluster, job));
             let mut steps = match search.attachment {
-                Some(Attachment::Steps) => steps_of_all(&mut session, &cluster, &jobs).await?,
+                Some(Attachment::Steps | Attachment::StepsAndScript) => {
+                    steps_of_all(&mut session, &cluster, &jobs).await?
+                }
                 _ => Some(BTreeMap::new()),
             };
             drop(session);
             for job in jobs {
                 let (key, script, environment) = (job.key, job.script, job.environment);
                 send(answer, HistoryItem::Job(cluster.clone(), job.into())).await?;
-                match (search.attachment, &mut steps) {
-                    (Some(Attachment::Script), _) => send_text(service, &cluster, script, answer).await?,
-                    (Some(Attachment::Environment), _) => send_text(service, &cluster, environment, answer).await?,
-                    (_, Some(steps)) => send_steps(steps.remove(&key).unwrap_or_default(), answer).await?,
-                    (_, None) => send_many_steps(service, &cluster, key, answer).await?,
+                let text = match search.attachment {
+                    Some(Attachment::Script | Attachment::StepsAndScript) => script,
+                    Some(Attachment::Environment) => environment,
+                    Some(Attachment::Steps) | None => None,
+                };
+                send_text(service, &cluster, text, answer).await?;
+                match &mut steps {
+                    Some(steps) => send_steps(steps.remove(&key).unwrap_or_default(), answer).await?,
+                    None => send_many_steps(service, &cluster, key, answer).await?,
                 }
             }
         }

@@ -1,6 +1,7 @@
 //! Who ran what: the tables, how a controller's entries get into them, and the answers to `sacct` and `sacctmgr`.
 
 mod amend;
+pub(crate) mod amendments;
 mod apply;
 mod events;
 mod filter;
@@ -16,8 +17,9 @@ use sluice_model::{Cause, Name};
 
 pub use self::apply::{apply, last_job};
 pub use self::search::Search;
-pub use self::tables::{BLOBS, EVENTS, JOBS, RESERVATIONS, STEPS};
+pub use self::tables::{AMENDMENTS, BLOBS, EVENTS, JOBS, RESERVATIONS, STEPS};
 use crate::Service;
+use crate::database::{Error, Session, Sql};
 use crate::service::{Answer, Caller, Failure};
 
 pub(crate) async fn answer(
@@ -49,6 +51,12 @@ pub(crate) async fn clusters(service: &Service, named: &[Name]) -> Result<BTreeS
     let mut clusters = rows.iter().map(|row| row.get(0)).collect::<Result<BTreeSet<Name>, _>>()?;
     clusters.extend(service.registry().clusters().map(|cluster| cluster.name.clone()));
     Ok(clusters)
+}
+
+/// Keeps all others from writing the cluster's history until the transaction ends.
+pub(crate) async fn lock(transaction: &mut Session, cluster: &Name) -> Result<(), Error> {
+    let sql = Sql::new("UPDATE sluice_watermarks SET applied = applied WHERE cluster = ?").bind(cluster);
+    transaction.execute(sql).await.map(drop)
 }
 
 async fn send(answer: &mut Answer<'_>, item: HistoryItem) -> Result<(), Failure> {

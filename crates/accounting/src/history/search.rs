@@ -145,7 +145,7 @@ impl<'a> Search<'a> {
 
     /// From `FROM` on. Every record that the filter admits meets them.
     fn conditions(&self, index: Index) -> Sql {
-        let JobSearch { period, states, users, accounts, only_unfinished, .. } = self.search;
+        let JobSearch { period, states, users, accounts, only_unfinished, by_submission, .. } = self.search;
         let column = |name, of: Index| Sql::new(name).push(if of == index { "" } else { " + 0" });
         let mut sql = Sql::new(" FROM sluice_jobs WHERE cluster = ?").bind(self.cluster);
         sql = sql.append(column(" AND ended", Index::Ends)).push(" >= ?");
@@ -153,7 +153,7 @@ impl<'a> Search<'a> {
         if !only_unfinished {
             sql = sql.push(" AND submitted + 0 <= ?").bind(period.window.until);
         }
-        if !only_unfinished && !states.is_empty() && !states.iter().any(|state| lasts(*state)) {
+        if !only_unfinished && !by_submission && !states.is_empty() && !states.iter().any(|state| lasts(*state)) {
             sql = sql.append(column(" AND ended", Index::Ends)).push(" <= ?").bind(period.window.until);
             sql = sql.push(" AND state").append(among(&states.iter().map(|state| state.code()).collect()));
         }

@@ -56,6 +56,14 @@ pub(crate) fn job_row(cluster: &Name, job: &JobRecord) -> Vec<Value> {
     ]
 }
 
+/// What `sacctmgr` has changed of each job, in all. The controller does not know of it.
+pub const AMENDMENTS: Table = Table {
+    name: "sluice_amendments",
+    key: &[("job_key", Integer), ("cluster", Label)],
+    rest: &[("record", Bytes)],
+    indexes: &[],
+};
+
 pub const STEPS: Table = Table {
     name: "sluice_steps",
     key: &[("job_key", Integer), ("cluster", Label), ("place", Integer)],
@@ -93,7 +101,7 @@ pub(crate) fn blob_rows(cluster: &Name, id: BlobId, content: &[u8]) -> Vec<Vec<V
     parts.map(|(number, part)| values![id, cluster, number, Value::Bytes(part.into())]).collect()
 }
 
-/// The cluster's own events have an empty `node`.
+/// `node` holds the event's `subject`.
 pub const EVENTS: Table = Table {
     name: "sluice_events",
     key: &[("started", Integer), ("node", Label), ("cluster", Label)],
@@ -101,9 +109,19 @@ pub const EVENTS: Table = Table {
     indexes: &[&["ended"]],
 };
 
-pub(crate) fn event_row(cluster: &Name, event: &NodeEvent) -> Vec<Value> {
+/// What has one event at a time: a node, a node's instance or, where it is empty, the cluster.
+pub(super) fn subject(event: &NodeEvent) -> Name {
     let node = event.node.clone().unwrap_or_default();
-    values![event.started, node, cluster, event.ended.unwrap_or(NOT_YET), Value::cbor(event)]
+    if event.instance.is_some() { instance_of(&node) } else { node }
+}
+
+/// No node has a comma in its name.
+pub(super) fn instance_of(node: &Name) -> Name {
+    format!("{node},").into()
+}
+
+pub(crate) fn event_row(cluster: &Name, event: &NodeEvent) -> Vec<Value> {
+    values![event.started, subject(event), cluster, event.ended.unwrap_or(NOT_YET), Value::cbor(event)]
 }
 
 pub const RESERVATIONS: Table = Table {

@@ -62,6 +62,7 @@ impl Transfer<'_> {
             reason: line.text("reason").unwrap_or_default(),
             reason_by: line.count("reason_uid").map(Uid),
             cluster_nodes: line.text("cluster_nodes").unwrap_or_default(),
+            instance: None,
         }
     }
 

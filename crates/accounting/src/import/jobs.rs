@@ -151,6 +151,7 @@ impl Transfer<'_> {
                 .unwrap_or_else(|| lookup.users.entry(uid).or_insert_with(local_user).clone()),
             gid: Gid(gid),
             group: lookup.groups.entry(gid).or_insert_with(local_group).clone(),
+            association_partition: payer.as_ref().map(|payer| payer.partition.clone()).filter(|it| !it.is_empty()),
             account: line.name("account").or(payer.map(|payer| payer.account)),
             association,
             qos: self.ids.qos.get(&line.number("id_qos")).cloned(),

@@ -11,6 +11,7 @@ use super::Names;
 use super::ledger::{Grain, Ledger, Span, add};
 use crate::database::Kind::{Bytes, Integer, Label};
 use crate::database::{COUNTERS, Database, Error, Session, Sql, Table, Value, values};
+use crate::history;
 
 pub(super) const HOUR: i64 = 3600;
 /// How many are in memory at once.
@@ -60,9 +61,31 @@ fn mark_name(cluster: &Name) -> String {
     format!("usage {cluster}")
 }
 
-async fn mark(session: &mut Session, cluster: &Name) -> Result<i64, Error> {
-    let sql = Sql::new("SELECT amount FROM sluice_counters WHERE name = ?").bind(mark_name(cluster));
+/// Of the counter that says up to when hours are being summed.
+fn summing_name(cluster: &Name) -> String {
+    format!("summing {cluster}")
+}
+
+async fn counter(session: &mut Session, name: String) -> Result<i64, Error> {
+    let sql = Sql::new("SELECT amount FROM sluice_counters WHERE name = ?").bind(name);
     session.optional(sql).await?.map_or(Ok(0), |row| row.get(0))
+}
+
+pub(super) async fn mark(session: &mut Session, cluster: &Name) -> Result<i64, Error> {
+    counter(session, mark_name(cluster)).await
+}
+
+/// The hours before it are stored, or about to be.
+pub(super) async fn horizon(session: &mut Session, cluster: &Name) -> Result<i64, Error> {
+    let sql = Sql::new("SELECT MAX(amount) FROM sluice_counters WHERE name IN (?, ?)");
+    let row = session.optional(sql.bind(mark_name(cluster)).bind(summing_name(cluster))).await?;
+    let latest: Option<i64> = row.map_or(Ok(None), |row| row.get(0))?;
+    Ok(latest.unwrap_or(0))
+}
+
+/// Any other value than the one that a `roll_up` has set makes it read its hours again.
+pub(super) async fn set_summing(session: &mut Session, cluster: &Name, until: i64) -> Result<(), Error> {
+    session.upsert(&COUNTERS, vec![values![summing_name(cluster), until]]).await
 }
 
 /// Has the stored hours count up to the one that starts at `last`.
@@ -104,11 +127,17 @@ pub(crate) async fn roll_up(database: &Database, names: &Names<'_>, until: i64) 
         let from = if marked == 0 { hour_of(first_record(&mut session, cluster).await?.min(until)) } else { marked };
         drop(session);
         let span = Span { from, until: until.min(from + HOURS_PER_ROUND * HOUR) };
+        let mut transaction = database.transaction().await?;
+        history::lock(&mut transaction, cluster).await?;
+        set_summing(&mut transaction, cluster, span.until).await?;
+        transaction.commit().await?;
         let hours = Ledger::read(database, names, span, Grain::Hourly).await?.close();
         let mut transaction = database.transaction().await?;
         transaction.execute("UPDATE sluice_counters SET amount = amount WHERE name = 'version'").await?;
-        // Otherwise another daemon was first, and may have purged records while these were read.
-        if mark(&mut transaction, cluster).await? == marked {
+        history::lock(&mut transaction, cluster).await?;
+        let is_current = counter(&mut transaction, summing_name(cluster)).await? == span.until;
+        // If the mark has moved, another daemon was first, and may have purged records while these were read.
+        if is_current && mark(&mut transaction, cluster).await? == marked {
             let rows = hours.iter().map(|(started, hour)| hour_row(cluster, *started, hour)).collect();
             transaction.upsert(&USAGE, rows).await?;
             extend_stored(&mut transaction, cluster, span.until - HOUR).await?;

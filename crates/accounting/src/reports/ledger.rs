@@ -66,8 +66,8 @@ pub(super) enum Grain {
 }
 
 /// The claims on one resource in one hour, which can add up to more than there was.
-#[derive(Default)]
-struct Claims {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Claims {
     count: u64,
     capacity: u64,
     allocated: u64,
@@ -77,6 +77,20 @@ struct Claims {
 }
 
 impl Claims {
+    /// Settles a stored hour anew, in which the claims `before` have turned out to be those `after`.
+    pub fn correct(stored: &Totals, before: Self, after: Self) -> Totals {
+        let corrected = |sum: u64, part: fn(Self) -> u64| sum.saturating_add(part(after)).saturating_sub(part(before));
+        let claims = Self {
+            count: stored.count.max(after.count),
+            capacity: corrected(if stored.count == 0 { 0 } else { stored.reported() }, |it| it.capacity),
+            allocated: corrected(stored.allocated, |it| it.allocated),
+            down: corrected(stored.down, |it| it.down),
+            planned_down: corrected(stored.planned_down, |it| it.planned_down),
+            awaited: corrected(stored.planned.saturating_add(stored.overcommitted), |it| it.awaited),
+        };
+        claims.settle()
+    }
+
     /// A draining node is down only as far as its jobs have left it.
     fn settle(&self) -> Totals {
         let mut left = if self.capacity == 0 { self.allocated } else { self.capacity };
@@ -108,23 +122,30 @@ impl Booking {
     }
 }
 
+pub(super) type ClaimsByHour = BTreeMap<i64, BTreeMap<TresKind, Claims>>;
+
 pub(super) struct Ledger<'a> {
     names: &'a Names<'a>,
     span: Span,
     grain: Grain,
-    claims: BTreeMap<i64, BTreeMap<TresKind, Claims>>,
+    claims: ClaimsByHour,
     hours: BTreeMap<i64, Hour>,
     /// By the reservation's id.
     bookings: BTreeMap<u32, Vec<Booking>>,
 }
 
 impl<'a> Ledger<'a> {
-    pub async fn read(database: &Database, names: &'a Names<'a>, span: Span, grain: Grain) -> Result<Self, Error> {
+    pub fn new(names: &'a Names<'a>, span: Span, grain: Grain, reservations: Vec<ReservationRecord>) -> Self {
         let (claims, hours, bookings) = Default::default();
         let mut ledger = Self { names, span, grain, claims, hours, bookings };
-        for record in reservations(database, names.cluster, span).await? {
+        for record in reservations {
             ledger.bookings.entry(record.id).or_default().push(Booking { record, used: BTreeMap::new() });
         }
+        ledger
+    }
+
+    pub async fn read(database: &Database, names: &'a Names<'a>, span: Span, grain: Grain) -> Result<Self, Error> {
+        let mut ledger = Self::new(names, span, grain, reservations(database, names.cluster, span).await?);
         let note_event = |row: &Row| row.cbor(0).map(|event| ledger.note_event(&event));
         each_within(database, "sluice_events", names.cluster, span, note_event).await?;
         let search = jobs_within(span);
@@ -149,7 +170,7 @@ impl<'a> Ledger<'a> {
         self.hours.entry(if self.grain == Grain::Hourly { hour } else { self.span.from }).or_default()
     }
 
-    fn note_event(&mut self, event: &NodeEvent) {
+    pub fn note_event(&mut self, event: &NodeEvent) {
         let part: fn(&mut Claims) -> &mut u64 = match (&event.node, event.state.as_bytes()) {
             (None, _) => |it| &mut it.capacity,
             (_, b"FUTR" | b"MAINT" | b"IDLE~") => |it| &mut it.planned_down,
@@ -164,7 +185,7 @@ impl<'a> Ledger<'a> {
         }
     }
 
-    fn note_job(&mut self, job: &JobRecord, joules: u64) {
+    pub fn note_job(&mut self, job: &JobRecord, joules: u64) {
         let end = job.end.map(|end| end.at);
         if let Some(eligible) = job.eligible {
             let tasks = if job.is_range { job.tasks.len() } else { 1 };
@@ -233,16 +254,22 @@ impl<'a> Ledger<'a> {
         sum
     }
 
-    /// By their starts.
-    pub fn close(mut self) -> BTreeMap<i64, Hour> {
+    /// The hours have no totals yet.
+    pub fn unsettled(mut self) -> (ClaimsByHour, BTreeMap<i64, Hour>) {
         for booking in std::mem::take(&mut self.bookings).values().flatten().filter(|it| it.takes_its_nodes()) {
             self.note_booking(booking);
         }
-        for (hour, claims) in self.claims {
+        (self.claims, self.hours)
+    }
+
+    /// By their starts.
+    pub fn close(self) -> BTreeMap<i64, Hour> {
+        let (claims, mut hours) = self.unsettled();
+        for (hour, claims) in claims {
             let totals = claims.into_iter().map(|(kind, claims)| (kind, claims.settle()));
-            self.hours.entry(hour).or_default().totals = totals.collect();
+            hours.entry(hour).or_default().totals = totals.collect();
         }
-        self.hours
+        hours
     }
 }
 
@@ -283,7 +310,11 @@ async fn each_within(
 
 /// By the keys of those that have ended. Steps that overlap each measure the whole node, so a job has the larger of its
 /// script's and its other steps'.
-async fn joules(session: &mut Session, cluster: &Name, jobs: &[JobRecord]) -> Result<BTreeMap<u64, u64>, Error> {
+pub(super) async fn joules(
+    session: &mut Session,
+    cluster: &Name,
+    jobs: &[JobRecord],
+) -> Result<BTreeMap<u64, u64>, Error> {
     let keys: Vec<_> = jobs.iter().filter(|job| job.run.is_some() && job.end.is_some()).map(|job| job.key).collect();
     let (mut sums, mut after) = (BTreeMap::<u64, (u64, u64)>::new(), Some((-1_i64, 0_i64)));
     while let Some((key, place)) = after.filter(|_| !keys.is_empty()) {

@@ -1,9 +1,11 @@
 //! The answers to `sreport`. They are worked out from the history when they are asked for, so they are always current.
 //!
 //! Only before records are purged are their hours summed up and stored. From then on those hours are read from the
-//! store, so a purge changes no total, and neither does loading the records again.
+//! store, so a purge changes no total, and neither does loading the records again. A controller's record that comes
+//! later corrects them.
 
 mod hours;
+mod late;
 mod ledger;
 mod names;
 
@@ -14,6 +16,7 @@ use sluice_model::message::accounting::Reply;
 use sluice_model::{Cause, Name, Timestamp, Tres, TresKind};
 
 pub(crate) use self::hours::{Hour, USAGE, extend_stored, hour_of, hour_row, roll_up};
+pub(crate) use self::late::apply_and_recount;
 use self::ledger::{Grain, Ledger, Span, add, seconds_running, times};
 pub(crate) use self::names::Names;
 use crate::Service;
@@ -68,8 +71,10 @@ struct Report<'a> {
 
 impl Report<'_> {
     fn shows(&self, user: &Name, account: Option<&Name>) -> bool {
-        let is_theirs = |name: &Name| name == user || account.is_some_and(|it| self.names.coordinates(name, it));
-        self.only_for.is_none_or(|caller| caller.name.as_ref().is_some_and(is_theirs))
+        self.only_for.is_none_or(|caller| {
+            let coordinator = self.service.as_coordinator(caller).zip(account);
+            caller.name.as_ref() == Some(user) || coordinator.is_some_and(|(name, it)| self.names.coordinates(name, it))
+        })
     }
 
     async fn usage(&self) -> Result<Hour, Failure> {

@@ -64,6 +64,11 @@ impl Service {
         uid == Uid::ROOT || uid == self.slurm_uid
     }
 
+    /// The name under which the caller may coordinate accounts, unless `DisableCoordDBD` is set.
+    pub(crate) fn as_coordinator<'a>(&self, caller: &'a Caller) -> Option<&'a Name> {
+        caller.name.as_ref().filter(|_| !self.config().ignores_coordinators)
+    }
+
     pub(super) async fn look_up(&self, uid: Uid) -> Option<Name> {
         let found = tokio::task::spawn_blocking(move || nix::unistd::User::from_uid(uid.0.into())).await;
         let name = found.ok()?.inspect_err(|error| tracing::error!("cannot look up uid {uid}: {error}")).ok()??.name;

@@ -161,11 +161,10 @@ impl Link<'_> {
         let started = Instant::now();
         let mut transaction = self.service.database.transaction().await?;
         // This waits out a commit that an earlier connection has under way.
-        let lock_row = Sql::new("UPDATE sluice_watermarks SET applied = applied WHERE cluster = ?").bind(self.cluster);
-        transaction.execute(lock_row).await?;
+        history::lock(&mut transaction, self.cluster).await?;
         let applied = watermark(&mut transaction, self.cluster).await?.unwrap_or(0);
         let entries: Vec<_> = entries.into_iter().filter(|(number, _)| *number > applied).map(|(_, it)| it).collect();
-        history::apply(&mut transaction, self.cluster, entries).await?;
+        crate::reports::apply_and_recount(&mut transaction, &self.service.registry(), self.cluster, entries).await?;
         transaction.upsert(&WATERMARKS, vec![values![self.cluster, through.max(applied)]]).await?;
         transaction.commit().await?;
         lock(&self.service.statistics).count("DBD_SEND_MULT_MSG", self.caller.uid, started.elapsed());

@@ -1,12 +1,14 @@
 //! The fields of `sacct`.
 
+use std::sync::LazyLock;
+
 use sluice_model::Measure::*;
 use sluice_model::{Exit, TresKind};
 
 use super::row::{Row, clock, or_blank};
 use crate::fields::{Field, field};
 use crate::usage::Statistic::*;
-use crate::usage::{IN, OUT, Prefix, requested_frequency};
+use crate::usage::{ListsUsage, Prefix, requested_frequency};
 
 pub const DEFAULT_FORMAT: &str = "JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode";
 pub const BRIEF_FORMAT: &str = "JobID,State,ExitCode";
@@ -19,8 +21,11 @@ pub const LONG_FORMAT: &str = "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMS
     TRESUsageOutAve,TRESUsageOutTot";
 
 /// In the order of `--helpformat`.
+pub static FIELDS: LazyLock<Vec<Field<Row>>> =
+    LazyLock::new(|| [BEFORE_USAGE, &Row::USAGE_FIELDS[..], AFTER_USAGE].concat());
+
 #[rustfmt::skip]
-pub const FIELDS: &[Field<Row>] = &[
+const BEFORE_USAGE: &[Field<Row>] = &[
     field("Account", 10, |row| or_blank(row.job().account.as_ref())),
     field("AdminComment", 15, |row| row.of_job(|job| job.admin_comment.as_ref())),
     field("AllocCPUS", 10, |row| row.allocated(&TresKind::Cpu).to_string()),
@@ -119,22 +124,9 @@ pub const FIELDS: &[Field<Row>] = &[
     field("Timelimit", 10, |row| row.time_limit(|limit| clock(limit.as_secs()))),
     field("TimelimitRaw", 10, |row| row.time_limit(|limit| (limit.as_secs() / 60).to_string())),
     field("TotalCPU", 10, |row| row.total_time(|usage| usage.user_time.saturating_add(usage.system_time))),
-    field("TRESUsageInAve", 14, |row| row.list(IN, Mean)),
-    field("TRESUsageInMax", 14, |row| row.list(IN, Most)),
-    field("TRESUsageInMaxNode", 18, |row| row.list(IN, NodeWithMost)),
-    field("TRESUsageInMaxTask", 18, |row| row.list(IN, TaskWithMost)),
-    field("TRESUsageInMin", 14, |row| row.list(IN, Least)),
-    field("TRESUsageInMinNode", 18, |row| row.list(IN, NodeWithLeast)),
-    field("TRESUsageInMinTask", 18, |row| row.list(IN, TaskWithLeast)),
-    field("TRESUsageInTot", 14, |row| row.list(IN, Total)),
-    field("TRESUsageOutAve", 15, |row| row.list(OUT, Mean)),
-    field("TRESUsageOutMax", 15, |row| row.list(OUT, Most)),
-    field("TRESUsageOutMaxNode", 19, |row| row.list(OUT, NodeWithMost)),
-    field("TRESUsageOutMaxTask", 19, |row| row.list(OUT, TaskWithMost)),
-    field("TRESUsageOutMin", 15, |row| row.list(OUT, Least)),
-    field("TRESUsageOutMinNode", 19, |row| row.list(OUT, NodeWithLeast)),
-    field("TRESUsageOutMinTask", 19, |row| row.list(OUT, TaskWithLeast)),
-    field("TRESUsageOutTot", 15, |row| row.list(OUT, Total)),
+];
+
+const AFTER_USAGE: &[Field<Row>] = &[
     field("UID", 6, Row::uid),
     field("User", 9, |row| row.of_job(|job| Some(&job.user))),
     field("UserCPU", 10, |row| row.total_time(|usage| usage.user_time)),

@@ -27,7 +27,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
     console::run("sacct", |out| {
         let now = Timestamp::now();
         let mut options = Options::parse(args, now)?;
-        let sheet = Sheet::parse(&options.format()?, FIELDS, options.parting)?.delimited_by(&options.delimiter);
+        let sheet = Sheet::parse(&options.format()?, &FIELDS, options.parting)?.delimited_by(&options.delimiter);
         let settings = console::settings()?;
         if options.search.period.clusters.is_empty() && !options.all_clusters {
             options.search.period.clusters.push(settings.cluster_name.clone());
@@ -41,7 +41,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         let title = match search.attachment {
             Some(Attachment::Script) => Some(("Batch Script for ", "")),
             Some(Attachment::Environment) => Some(("Environment used for ", " (must be batch to display)")),
-            Some(Attachment::Steps) | None => None,
+            Some(Attachment::Steps | Attachment::StepsAndScript) | None => None,
         };
         if title.is_none() && !options.no_header {
             sheet.write_heading(out)?;

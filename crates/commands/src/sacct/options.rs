@@ -217,7 +217,7 @@ impl Options {
         options.format_variable = std::mem::take(&mut options.format);
         let operands = TABLE.apply_arguments(&mut options, args)?;
         if options.lists_fields {
-            return Err(answer(&fields::names(FIELDS)));
+            return Err(answer(&fields::names(&FIELDS)));
         }
         if !operands.is_empty() {
             let lines: String = operands.iter().map(|operand| format!("\n {}", operand.display())).collect();

@@ -13,7 +13,7 @@ use sluice_model::{Exit, JobState, StepNumber, StepStreams, Text, Timestamp, Tre
 use super::options::Options;
 use crate::console;
 use crate::history::FoundJob;
-use crate::usage::{Measured, Prefix, Statistic, TresNames, Units};
+use crate::usage::{ListsUsage, Measured, Prefix, Statistic, TresNames, Units};
 
 pub const FLAG_NAMES: [(SchedulingFlags, &str); 4] = [
     (SchedulingFlags::AT_SUBMISSION, "SchedSubmit"),
@@ -335,12 +335,14 @@ impl Row {
         self.of_usage(|measured| Measured { units, ..measured }.show(measure, statistic))
     }
 
-    pub fn list(&self, names: TresNames, statistic: Statistic) -> String {
-        self.of_usage(|measured| measured.list(names, statistic, &self.first_node().unwrap_or_default()))
-    }
-
     pub fn frequency(&self) -> String {
         or_blank(self.step().map(|step| step.usage.as_ref().map_or("0".into(), |it| self.measured(it).frequency())))
+    }
+}
+
+impl ListsUsage for Row {
+    fn list(&self, names: TresNames, statistic: Statistic) -> String {
+        self.of_usage(|measured| measured.list(names, statistic, &self.first_node().unwrap_or_default()))
     }
 }
 

@@ -83,7 +83,8 @@ pub fn events(session: &mut Session, words: &[Value]) -> Result<(), Failure> {
     let users: Vec<_> = query.selection.values(Criterion::User).iter().map(|name| console::find_user(name)).collect();
     let admits = |event: &NodeEvent| {
         let state = event.state.to_string();
-        any_of(&kinds, |word| is_kind(word, if event.node.is_some() { "Node" } else { "Cluster" }))
+        event.instance.is_none()
+            && any_of(&kinds, |word| is_kind(word, if event.node.is_some() { "Node" } else { "Cluster" }))
             && any_of(&states, |word| abbreviates(word.trim_end_matches('*'), &state, 2))
             && any_of(&reasons, |word| word.as_bytes().eq_ignore_ascii_case(&event.reason))
             && any_of(&users, |uid| uid.is_some() && *uid == event.reason_by)

@@ -1,12 +1,14 @@
 //! The fields of `sstat`.
 
+use std::sync::LazyLock;
+
 use sluice_model::Measure::{self, *};
 use sluice_model::grammar::HostList;
 use sluice_model::{Name, Shared, Step, Tres, Usage};
 
 use crate::fields::{Field, field};
 use crate::usage::Statistic::{self, *};
-use crate::usage::{IN, Measured, OUT, Prefix, TresNames, Units, requested_frequency};
+use crate::usage::{ListsUsage, Measured, Prefix, TresNames, Units, requested_frequency};
 
 pub const PID_FORMAT: &str = "JobID,Nodelist,Pids,";
 pub const DEFAULT_FORMAT: &str = "JobID,AllocTRES,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,MaxRSSNode,\
@@ -18,7 +20,9 @@ pub const DEFAULT_FORMAT: &str = "JobID,AllocTRES,MaxVMSize,MaxVMSizeNode,MaxVMS
     TRESUsageOutTot";
 
 /// In the order of `--helpformat`.
-pub const FIELDS: &[Field<Row>] = &[
+pub static FIELDS: LazyLock<Vec<Field<Row>>> = LazyLock::new(|| [OWN_FIELDS, &Row::USAGE_FIELDS[..]].concat());
+
+const OWN_FIELDS: &[Field<Row>] = &[
     field("AllocTRES", 10, Row::allocated),
     field("AveCPU", 10, |row| row.show(CpuTime, Mean)),
     field("AveCPUFreq", 10, |row| row.measured().frequency()),
@@ -55,22 +59,6 @@ pub const FIELDS: &[Field<Row>] = &[
     field("ReqCPUFreqMin", 13, Row::requested_frequency),
     field("ReqCPUFreqMax", 13, Row::requested_frequency),
     field("ReqCPUFreqGov", 13, Row::requested_frequency),
-    field("TRESUsageInAve", 14, |row| row.list(IN, Mean)),
-    field("TRESUsageInMax", 14, |row| row.list(IN, Most)),
-    field("TRESUsageInMaxNode", 18, |row| row.list(IN, NodeWithMost)),
-    field("TRESUsageInMaxTask", 18, |row| row.list(IN, TaskWithMost)),
-    field("TRESUsageInMin", 14, |row| row.list(IN, Least)),
-    field("TRESUsageInMinNode", 18, |row| row.list(IN, NodeWithLeast)),
-    field("TRESUsageInMinTask", 18, |row| row.list(IN, TaskWithLeast)),
-    field("TRESUsageInTot", 14, |row| row.list(IN, Total)),
-    field("TRESUsageOutAve", 15, |row| row.list(OUT, Mean)),
-    field("TRESUsageOutMax", 15, |row| row.list(OUT, Most)),
-    field("TRESUsageOutMaxNode", 19, |row| row.list(OUT, NodeWithMost)),
-    field("TRESUsageOutMaxTask", 19, |row| row.list(OUT, TaskWithMost)),
-    field("TRESUsageOutMin", 15, |row| row.list(OUT, Least)),
-    field("TRESUsageOutMinNode", 19, |row| row.list(OUT, NodeWithLeast)),
-    field("TRESUsageOutMinTask", 19, |row| row.list(OUT, TaskWithLeast)),
-    field("TRESUsageOutTot", 15, |row| row.list(OUT, Total)),
 ];
 
 /// A step, on some of its nodes.
@@ -92,6 +80,16 @@ impl Row {
         self.measured().show(measure, statistic)
     }
 
+    fn requested_frequency(&self) -> String {
+        requested_frequency(Some(self.step.id.number))
+    }
+
+    fn allocated(&self) -> String {
+        self.allocated.alphabetical()
+    }
+}
+
+impl ListsUsage for Row {
     fn list(&self, names: TresNames, statistic: Statistic) -> String {
         let list = self.measured().list(names, statistic, self.nodes.first().map_or("", Name::as_str));
         // Slurm's `sstat` takes the rank that it lists for `cpu` for a time.
@@ -102,13 +100,5 @@ impl Row {
             }
             _ => list,
         }
-    }
-
-    fn requested_frequency(&self) -> String {
-        requested_frequency(Some(self.step.id.number))
-    }
-
-    fn allocated(&self) -> String {
-        self.allocated.alphabetical()
     }
 }

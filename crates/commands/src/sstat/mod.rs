@@ -26,7 +26,7 @@ const NODES_AT_ONCE: usize = 64;
 pub fn main(args: Vec<OsString>) -> ExitCode {
     console::run("sstat", |out| {
         let options = Options::parse(args)?;
-        let sheet = Sheet::parse(options.format(), FIELDS, options.parting)?;
+        let sheet = Sheet::parse(options.format(), &FIELDS, options.parting)?;
         let settings = console::settings()?;
         if !options.no_header {
             sheet.write_heading(out)?;

@@ -53,7 +53,7 @@ impl Options {
     pub fn parse(args: Vec<OsString>) -> Result<Self, Failure> {
         let (mut options, operands): (Self, _) = TABLE.parse(args)?;
         if options.lists_fields {
-            return Err(answer(&fields::names(FIELDS)));
+            return Err(answer(&fields::names(&FIELDS)));
         }
         operands.iter().try_for_each(|operand| options.add_jobs(&operand.to_string_lossy()))?;
         if options.jobs.is_empty() {

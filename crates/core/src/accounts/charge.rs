@@ -59,9 +59,11 @@ impl Cluster {
         self.choose_wckey(owner, request)
     }
 
-    /// For an edit that has just been made. A running job that has given back nodes costs less from now on.
+    /// For an edit that has just been made. A running job with other nodes or licences has another bill from now on.
     pub(crate) fn follow_edit_of_charge(&self, caller: &Caller, job: &mut Job, edit: &JobEdit) -> Result<(), Cause> {
-        if let (Phase::Running(run), JobEdit::Nodes(_) | JobEdit::NodeList(_)) = (&mut job.phase, edit) {
+        if let (Phase::Running(run), JobEdit::Nodes(_) | JobEdit::NodeList(_) | JobEdit::Licences(_)) =
+            (&mut job.phase, edit)
+        {
             let Bill { tres, billing_fraction, .. } = self.site().bill_for(&run.allocation, &run.partition);
             run.bill = Bill { tres, billing_fraction, ..Bill::clone(&run.bill) }.into();
             return Ok(());

@@ -26,7 +26,7 @@ impl Cluster {
             Some(before) if before.restarts != job.restarts => {
                 job.trail = JobTrail { key: self.take_serial(), last_block: None };
             }
-            Some(before) if has_shrunk(before, job) => self.begin_resized_record(before, job),
+            Some(before) if is_resized(before, job) => self.begin_resized_record(before, job),
             Some(before) => job.trail = before.trail.clone(),
             None => job.trail.key = self.take_serial(),
         }
@@ -86,6 +86,7 @@ impl Cluster {
             JobKind::Batch { script, environment } => (Some(script), Some(environment)),
             JobKind::Attended | JobKind::Unattended => (None, None),
         };
+        let association = request.charge.association.and_then(|id| self.registry.association(id));
         let pattern = |stream| job.stream_pattern(stream).filter(|_| settings.has_streams);
         let resizing = |at| RecordedEnd { at, state: JobState::Resizing, exit: None, cancelled_by: None };
         JobRecord {
@@ -102,6 +103,7 @@ impl Cluster {
             group: owner.group_name.clone(),
             account: request.account.clone(),
             association: request.charge.association,
+            association_partition: association.and_then(|it| it.partition.clone()),
             qos: run.and_then(|run| run.bill.qos.clone()).or_else(|| self.first_qos(request)),
             requested_qos: request.qos.clone().filter(|_| !request.charge.is_default_qos),
             wckey: request.wckey.clone().map(|name| (request.charge.wckey.unwrap_or(0), name)),
@@ -166,9 +168,11 @@ fn recorded_run(job: &Job, run: &Run) -> RecordedRun {
     }
 }
 
-fn has_shrunk(before: &Job, after: &Job) -> bool {
+/// A record has one bill for all of its time.
+fn is_resized(before: &Job, after: &Job) -> bool {
     let (Phase::Running(before), Phase::Running(after)) = (&before.phase, &after.phase) else { return false };
     after.allocation.nodes.len() < before.allocation.nodes.len()
+        || (after.allocation.licences != before.allocation.licences && after.bill.tres != before.bill.tres)
 }
 
 /// Of a job that has started or ended. Most of what else changes, such as the count of its steps, is not recorded.

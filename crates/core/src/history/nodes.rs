@@ -1,6 +1,6 @@
-//! The times in which nodes were out of service, and what the cluster consisted of.
+//! The times in which nodes were out of service or ran on a cloud instance, and what the cluster consisted of.
 
-use sluice_model::accounting::{HistoryEntry, NodeEvent};
+use sluice_model::accounting::{HistoryEntry, Instance, NodeEvent};
 use sluice_model::grammar::HostList;
 use sluice_model::{DownCause, Drain, NodeStatus, Text, Tres, TresKind};
 use sluice_scheduler::NodeIndex;
@@ -21,6 +21,16 @@ fn outage(status: &NodeStatus) -> Option<(&'static str, Option<&Text>)> {
     Some((state, status.reason.as_ref().map(|reason| &reason.text)))
 }
 
+fn instance(status: &NodeStatus) -> Option<Instance> {
+    let text = |text: &Option<Text>| text.clone().unwrap_or_default();
+    let is_named = (status.instance_id.is_some() || status.instance_type.is_some()) && !status.future;
+    is_named.then(|| Instance {
+        id: text(&status.instance_id),
+        kind: text(&status.instance_type),
+        extra: text(&status.extra),
+    })
+}
+
 impl Cluster {
     pub(crate) fn note_node(&mut self, node: NodeIndex, before: &NodeStatus, after: &NodeStatus) {
         self.journal.history.wants_census |= before.future != after.future;
@@ -29,6 +39,16 @@ impl Cluster {
             let entry = self.node_event(node).map_or_else(back, HistoryEntry::Node);
             self.journal.history.events.push(entry);
         }
+        if instance(before) != instance(after) {
+            let gone = || HistoryEntry::InstanceGone(after.name.clone(), self.now);
+            let entry = self.instance_event(after).map_or_else(gone, HistoryEntry::Node);
+            self.journal.history.events.push(entry);
+        }
+    }
+
+    fn instance_event(&self, status: &NodeStatus) -> Option<NodeEvent> {
+        let instance = Some(instance(status)?);
+        Some(NodeEvent { node: Some(status.name.clone()), started: self.now, instance, ..NodeEvent::default() })
     }
 
     fn node_event(&self, node: NodeIndex) -> Option<NodeEvent> {
@@ -57,9 +77,8 @@ impl Cluster {
             cluster_nodes: members().map(|node| self.nodes.name(node)).collect::<HostList>().to_string().into(),
             ..NodeEvent::default()
         };
-        HistoryEntry::Census(
-            self.now,
-            [whole].into_iter().chain(members().filter_map(|node| self.node_event(node))).collect(),
-        )
+        let outages = members().filter_map(|node| self.node_event(node));
+        let instances = members().filter_map(|node| self.instance_event(&self.nodes.state(node).status));
+        HistoryEntry::Census(self.now, [whole].into_iter().chain(outages).chain(instances).collect())
     }
 }

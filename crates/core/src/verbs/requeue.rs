@@ -32,7 +32,18 @@ pub(super) fn requeue(
         cluster.end(Job { hold, ..job }, Outcome::Requeued, None);
         return Ok(());
     }
+    check_submit_limits(cluster, &job, tasks)?;
     cluster.end_other_components(&job, Outcome::Requeued, None);
     records_for(cluster, job, tasks).into_iter().for_each(|job| cluster.requeue_ended(Job { hold, ..job }));
     Ok(())
+}
+
+/// What has ended no longer counts as submitted, so it comes back under the limits of a new job.
+fn check_submit_limits(cluster: &Cluster, job: &Job, tasks: Option<&TaskSet>) -> Result<(), Refusal> {
+    let ids = job.component.into_iter().flat_map(|component| component.ids()).filter(|id| *id != job.id);
+    let others: Vec<Job> = ids.filter_map(|id| cluster.jobs.copy(id)).collect();
+    let comes_back = |it: &&Job| it.ending().is_some_and(|ending| ending.outcome != Outcome::Requeued);
+    let requests = others.iter().chain([job]).filter(comes_back).map(|it| it.request());
+    let count = tasks.map_or(job.count(), |tasks| job.tasks().intersection(tasks).len());
+    cluster.check_new_jobs(job.owner().uid, requests, count)
 }

@@ -32,6 +32,9 @@ pub enum HistoryEntry {
     /// All events that are under way at this time. Any other is over.
     #[n(6)]
     Census(#[n(0)] Timestamp, #[n(1)] Vec<NodeEvent>),
+    /// The node no longer names an instance.
+    #[n(7)]
+    InstanceGone(#[n(0)] Name, #[n(1)] Timestamp),
 }
 
 /// A job from its submission, or from its last requeue or resizing, to its next.
@@ -135,6 +138,9 @@ pub struct JobRecord {
     /// The worst of its steps', unless `sacctmgr` has changed it.
     #[n(43)]
     pub derived_exit: Option<Exit>,
+    /// If its association is for one partition.
+    #[n(44)]
+    pub association_partition: Option<Name>,
 }
 
 impl JobRecord {
@@ -243,8 +249,8 @@ pub struct StepRecord {
     pub end: Option<RecordedEnd>,
 }
 
-/// A time in which a node was out of service or, with no node, in which the cluster had these resources.
-/// Its key is `node` and `started`.
+/// A time in which a node was out of service or ran on an instance or, with no node, in which the cluster had these
+/// resources. Its key is `node`, `started` and whether it has an instance.
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
 #[cbor(map)]
 pub struct NodeEvent {
@@ -266,6 +272,22 @@ pub struct NodeEvent {
     /// A host list.
     #[n(7)]
     pub cluster_nodes: Text,
+    /// With one, the event is no outage, and runs alongside the node's outages.
+    #[n(8)]
+    pub instance: Option<Instance>,
+}
+
+/// The cloud machine behind a node.
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct Instance {
+    #[n(0)]
+    pub id: Text,
+    #[n(1)]
+    pub kind: Text,
+    /// The last that the node had.
+    #[n(2)]
+    pub extra: Text,
 }
 
 /// One occurrence of a reservation, for as long as it stayed the same. Its key is `id` and `started`.

@@ -127,6 +127,18 @@ pub struct JobSearch {
     pub duplicates: bool,
     #[n(21)]
     pub attachment: Option<Attachment>,
+    /// The job was submitted in the period, and is in one of `states` now.
+    #[n(22)]
+    pub by_submission: bool,
+    /// Only jobs that no scheduler has started.
+    #[n(23)]
+    pub only_unscheduled: bool,
+    #[n(24)]
+    pub exit: Option<Exit>,
+    #[n(25)]
+    pub reservations: Vec<Name>,
+    #[n(26)]
+    pub reservation_ids: Vec<u32>,
 }
 
 /// Which components of a heterogeneous job an id in `JobSearch::jobs` stands for.
@@ -152,6 +164,8 @@ pub enum Attachment {
     Script,
     #[n(2)]
     Environment,
+    #[n(3)]
+    StepsAndScript,
 }
 
 /// `sacctmgr modify job`. An empty text removes what was there.

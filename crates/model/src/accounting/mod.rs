@@ -25,7 +25,8 @@ pub use breach::{Breach, Limit};
 pub use charge::{Bill, Charge, Waivers};
 pub use consumption::{Accrual, Meter, PastUsage, Scope};
 pub use history::{
-    HistoryEntry, JobRecord, NodeEvent, RecordedEnd, RecordedRun, ReservationRecord, SchedulingFlags, StepRecord,
+    HistoryEntry, Instance, JobRecord, NodeEvent, RecordedEnd, RecordedRun, ReservationRecord, SchedulingFlags,
+    StepRecord,
 };
 pub use history_request::{Amendment, Attachment, Components, HistoryItem, HistoryRequest, JobSearch, Period, Window};
 pub use limits::{CountLimit, Limits, TresLimit};

@@ -1,7 +1,7 @@
 use sluice_model::accounting::{HistoryEntry, JobRecord, StepRecord};
 use sluice_model::grammar::NodeCount;
 use sluice_model::message::{Change, JobEdit, JobVerb, NodeStateEdit, Reply, Report, RequeueScope, StepOutcome};
-use sluice_model::{Cause, Exit, JobId, Measure, Reading, StepId, StepNumber, StepRequest, Usage};
+use sluice_model::{Cause, Exit, JobId, Measure, Reading, StepId, StepNumber, StepRequest, TresKind, Usage};
 
 use crate::scenario::{Scenario, minutes, resources, seconds};
 
@@ -96,6 +96,19 @@ fn a_job_that_shrinks_goes_on_in_a_new_record() {
     assert_eq!(story(&cluster, job), ["RESIZING n[1-2] batch=RS", "COMPLETED n1 batch=CD"]);
     let lasted = |job: &JobRecord| job.end.unwrap().at.since(job.run.as_ref().unwrap().started);
     assert_eq!(cluster.world.history.family(job).map(lasted).collect::<Vec<_>>(), [seconds(5), seconds(15)]);
+}
+
+#[test]
+fn a_job_with_other_licences_goes_on_in_a_new_record_with_another_bill() {
+    let settings = "Licenses=seat:3\nAccountingStorageTRES=license/seat\n\
+        PartitionName=paid Nodes=ALL TRESBillingWeights=CPU=1,license/seat=10";
+    let mut cluster = Scenario::with_nodes_and(1, settings);
+    let job = cluster.submit("partition=paid licences=seat:3 runs=20");
+    cluster.pass(seconds(5));
+    cluster.update(job, &[JobEdit::Licences(Some("seat".parse().unwrap()))]).unwrap();
+    cluster.pass(minutes(1));
+    let billing = |job: &JobRecord| job.run.as_ref().unwrap().allocated.amount(&TresKind::Billing);
+    assert_eq!(cluster.world.history.family(job).map(billing).collect::<Vec<_>>(), [31, 11]);
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The limits of associations and QOS.
 
 use sluice_model::grammar::TimeLimit;
-use sluice_model::message::{Adjustment, Change, JobEdit, JobVerb, Reply};
+use sluice_model::message::{Adjustment, Change, JobEdit, JobVerb, Reply, RequeueScope};
 use sluice_model::{Cause, JobId};
 
 use crate::scenario::{Scenario, minutes, seconds};
@@ -198,4 +198,17 @@ fn what_an_operator_lets_pass_survives_a_new_name_but_not_a_move() {
         cluster.control(job, sluice_model::message::JobVerb::Release).unwrap();
     }
     assert_eq!(jobs.map(|job| cluster.state(job)), ["RUNNING", "QOSMaxWallDurationPerJobLimit"]);
+}
+
+#[test]
+fn a_job_that_has_ended_is_requeued_only_within_the_limit_on_submissions() {
+    let mut cluster = lab("limits", 1, "", "MaxSubmit=1");
+    let ended = cluster.submit("runs=5");
+    cluster.pass(seconds(10));
+    let running = cluster.submit("runs=20");
+    let requeue = || JobVerb::Requeue(RequeueScope::Any, None);
+    assert_eq!(cluster.control(ended, requeue()), Err(Cause::AccountingPolicy));
+    cluster.pass(seconds(30));
+    cluster.control(ended, requeue()).unwrap();
+    assert_eq!(cluster.control(running, requeue()), Err(Cause::AccountingPolicy));
 }

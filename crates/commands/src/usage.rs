@@ -4,24 +4,12 @@ use std::time::Duration;
 
 use sluice_model::Measure::{self, *};
 use sluice_model::grammar::Padded;
-use sluice_model::{Figure, Reading, StepNumber, Usage};
+use sluice_model::{Figure, Reading, Usage};
+use sluice_rest::slurmdb::history::{IN, OUT};
+pub use sluice_rest::slurmdb::history::{TresNames, requested_frequency};
 
 use self::Statistic::*;
 use crate::fields::{Field, field};
-
-pub type TresNames = &'static [(&'static str, Measure)];
-
-const IN: TresNames = &[
-    ("cpu", CpuTime),
-    ("energy", Energy),
-    ("fs/disk", Read),
-    ("gres/gpumem", GpuMemory),
-    ("gres/gpuutil", GpuUtilisation),
-    ("mem", Memory),
-    ("pages", Pages),
-    ("vmem", VirtualMemory),
-];
-const OUT: TresNames = &[("energy", Power), ("fs/disk", Written)];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Statistic {
@@ -114,11 +102,6 @@ impl Measured<'_> {
         let mean = self.usage.figures.get(&CpuFrequency).map_or(0, Figure::mean);
         self.units.decimal(mean, Prefix::KILO)
     }
-}
-
-/// No job or step can ask for one.
-pub fn requested_frequency(step: Option<StepNumber>) -> String {
-    if step == Some(StepNumber::Batch) { "0" } else { "Unknown" }.into()
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -63,7 +63,7 @@ const BEFORE_USAGE: &[Field<Row>] = &[
     field("JobID", -12, Row::job_id),
     field("JobIDRaw", -12, |row| row.with_step(row.job().id.to_string())),
     field("JobName", 10, |row| row.step().map_or(&row.job().name, |step| &step.name).to_string()),
-    field("Layout", 9, Row::layout),
+    field("Layout", 9, |row| row.layout()),
     field("Licenses", 10, |row| row.of_job(|job| job.licences.as_ref())),
     field("MaxDiskRead", 12, |row| row.traffic(Read, Most)),
     field("MaxDiskReadNode", 15, |row| row.show(Read, NodeWithMost)),

@@ -4,13 +4,14 @@ mod fields;
 mod options;
 mod row;
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::process::ExitCode;
+use std::rc::Rc;
 
-use sluice_model::accounting::{Attachment, JobSearch, NamedJobs, StepRecord};
-use sluice_model::grammar::{HostList, TaskSet, TimeFormat, local_zone};
+use sluice_model::accounting::{Attachment, JobSearch};
+use sluice_model::grammar::{TaskSet, TimeFormat, local_zone};
 use sluice_model::{Text, Timestamp};
+use sluice_rest::slurmdb::history::{Entry, Times, list_jobs};
 
 use self::fields::FIELDS;
 use self::options::Options;
@@ -35,7 +36,11 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         if options.verbosity > 0 {
             console::info(describe_window(&options.search));
         }
-        let (search, named) = (&options.search, NamedJobs::new(&options.search));
+        let search = &options.search;
+        if let Some(structured) = options.structured {
+            let times = if options.truncates { Times::CutToWindow } else { Times::Whole };
+            return structured.print(&settings, out, |call| list_jobs(call, search, times));
+        }
         let mut client = sluice_protocol::AccountingClient::new(&settings);
         let jobs = find_jobs(&mut client, search)?;
         let title = match search.attachment {
@@ -46,69 +51,38 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         if title.is_none() && !options.no_header {
             sheet.write_heading(out)?;
         }
-        let nodes: Option<HashSet<_>> = search.nodes.as_ref().map(|nodes| nodes.iter().collect());
-        let mut row = Row::new(Style::new(&options, now));
+        let entry = |found| Entry::new(found, now, options.truncates.then_some(search.period.window));
+        let mut row = Row { entry: entry(FoundJob::default()), style: Style::new(&options) };
         for found in jobs {
-            row.found = found?;
-            narrow_to_named_tasks(&mut row.found, &named);
-            if let Some(nodes) = &nodes {
-                row.found.steps.retain(|step| ran_on_any(step, nodes));
-            }
+            row.entry = entry(found?);
             match title {
                 Some((before, after)) => {
                     writeln!(out, "{before}{}{after}\n{}", row.job_id(), "-".repeat(RULE_WIDTH))?;
                     write_text(&row.found, search.attachment, out)?;
                 }
                 None if options.expands_arrays && row.found.job.is_range => {
-                    row.found.job.is_range = false;
                     for task in row.found.job.tasks.clone().iter() {
-                        row.found.job.tasks = TaskSet::single(task);
+                        let job = &mut Rc::make_mut(&mut row.entry.found).job;
+                        (job.is_range, job.tasks) = (false, TaskSet::single(task));
                         sheet.write_row(&row, out)?;
                     }
                 }
-                None => write_job(&mut row, search, &named, &sheet, out)?,
+                None => write_job(&mut row, &sheet, out)?,
             }
         }
         Ok(())
     })
 }
 
-fn ran_on_any(step: &StepRecord, nodes: &HashSet<String>) -> bool {
-    step.nodes.to_string().parse::<HostList>().is_ok_and(|own| own.iter().any(|node| nodes.contains(&node)))
-}
-
-/// Of tasks that share a record, `-j 7_3` shows only that one.
-fn narrow_to_named_tasks(FoundJob { job, .. }: &mut FoundJob, named: &NamedJobs) {
-    if job.is_range {
-        let tasks = named.naming(job).try_fold(TaskSet::default(), |all, it| Some(all.union(it.tasks.as_ref()?)));
-        if let Some(tasks) = tasks.filter(|tasks| !tasks.is_empty()) {
-            job.tasks = job.tasks.intersection(&tasks);
-            job.is_range = job.tasks.len() > 1;
-        }
-    }
-}
-
 /// Where only some of a job's steps are named, they show without it.
-fn write_job(
-    row: &mut Row,
-    search: &JobSearch,
-    named: &NamedJobs,
-    sheet: &Sheet<Row>,
-    out: &mut Output,
-) -> Result<(), Failure> {
-    let only: Option<Vec<_>> = named.naming(&row.found.job).map(|it| it.step).collect();
-    let only = only.filter(|steps| !steps.is_empty() && search.attachment.is_some());
-    if only.is_none() {
+fn write_job(row: &mut Row, sheet: &Sheet<Row>, out: &mut Output) -> Result<(), Failure> {
+    if !row.found.is_named_by_step {
         sheet.write_row(row, out)?;
     }
-    for at in 0..row.found.steps.len() {
-        row.step = Some(at);
-        let number = row.found.steps[at].number;
-        if only.as_ref().is_none_or(|steps| steps.iter().any(|step| step.names(number))) && !row.is_cut_off() {
-            sheet.write_row(row, out)?;
-        }
+    for step in row.steps() {
+        row.entry = step;
+        sheet.write_row(row, out)?;
     }
-    row.step = None;
     Ok(())
 }
 

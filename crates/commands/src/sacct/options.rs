@@ -3,9 +3,10 @@
 use std::ffi::OsString;
 
 use nix::unistd::getuid;
-use sluice_model::accounting::{Attachment, Components, JobSearch, SchedulingFlags, Window};
-use sluice_model::grammar::{JobRef, TimeFormat, TimeLimit, local_zone, parse_moment_of_today};
+use sluice_model::accounting::{Attachment, Components, JobSearch, SchedulingFlags};
+use sluice_model::grammar::{JobRef, TimeLimit, local_zone, parse_moment_of_today};
 use sluice_model::{AssociationId, JobState, Name, Support, Text, Timestamp, Uid};
+use sluice_rest::slurmdb::history::job_window;
 
 use super::fields::{BRIEF_FORMAT, DEFAULT_FORMAT, FIELDS, LONG_FORMAT};
 use super::row::FLAG_NAMES;
@@ -13,6 +14,7 @@ use crate::columns::comma_list;
 use crate::console::{self, Failure};
 use crate::fields::{self, Parting};
 use crate::getopt::{Applied, Argument, Opt, Table, Value, answer};
+use crate::structured::{self, Structured};
 use crate::usage::{Prefix, Units};
 
 /// The others last only while a job is listed, and are not recorded.
@@ -51,6 +53,7 @@ pub struct Options {
     pub delimiter: String,
     pub units: Units,
     pub verbosity: u32,
+    pub structured: Option<Structured>,
     now: Timestamp,
     start: Option<Timestamp>,
     end: Option<Timestamp>,
@@ -109,7 +112,7 @@ pub const TABLE: Table<Options> = Table::new("sacct", "", "Show jobs and their s
         o.search.jobs.extend(jobs);
         Ok(())
     }),
-    Opt::inert("--json", Argument::Optional("PARSER"), "Print JSON", Support::Refused),
+    Opt::optional("--json", "VERSION", "Print JSON, as the REST API does", |o, v| structured::json(&mut o.structured, v)),
     Opt::inert("--local", Argument::None, "Only this cluster's jobs", Support::Moot("no federation's jobs are ever shown")).env("SACCT_LOCAL"),
     Opt::flag("-l --long", "Show what the steps have used", |o| o.is_long = true),
     Opt::value("--name", "LIST", "Only jobs with these names", |o, v| {
@@ -147,7 +150,7 @@ pub const TABLE: Table<Options> = Table::new("sacct", "", "Show jobs and their s
     Opt::optional("--whole-hetjob", "yes|no", "Whether any id in -j stands for all components, or none does", |o, v| {
         components(v).map(|it| o.search.components = it)
     }),
-    Opt::inert("--yaml", Argument::Optional("PARSER"), "Print YAML", Support::Refused),
+    Opt::optional("--yaml", "VERSION", "Print YAML, as the REST API does", |o, v| structured::yaml(&mut o.structured, v)),
 ]);
 
 fn add<T>(list: &mut Vec<T>, items: &str, parse: impl Fn(&str) -> Result<T, Failure>) -> Applied {
@@ -223,7 +226,9 @@ impl Options {
             let lines: String = operands.iter().map(|operand| format!("\n {}", operand.display())).collect();
             return Err(Failure::error(format_args!("Unknown arguments:{lines}")));
         }
-        (options.search.attachment, options.search.period.window) = (options.attachment()?, options.window()?);
+        options.search.attachment = options.attachment()?;
+        options.search.period.window =
+            job_window(&options.search, options.start, options.end, now).map_err(Failure::error)?;
         let search = &mut options.search;
         search.time_limit = options.shortest.map(|shortest| (shortest, options.longest.unwrap_or(shortest)));
         if options.all_clusters {
@@ -243,6 +248,12 @@ impl Options {
     fn attachment(&self) -> Result<Option<Attachment>, Failure> {
         let (attachment, what) = match (self.wants_script, self.wants_environment) {
             (true, true) => return Err(Failure::fatal("Options --batch-script and --env-vars are mutually exclusive")),
+            (true, false) if self.structured.is_some() && !self.only_allocations => {
+                (Attachment::StepsAndScript, "scripts")
+            }
+            (false, true) if self.structured.is_some() => {
+                return Err(Failure::fatal("JSON and YAML have no field for --env-vars"));
+            }
             (true, false) => (Attachment::Script, "scripts"),
             (false, true) => (Attachment::Environment, "environment"),
             (false, false) => return Ok(Some(Attachment::Steps).filter(|_| !self.only_allocations)),
@@ -252,22 +263,6 @@ impl Options {
             return Err(Failure::fatal(format_args!("When requesting job {what} {advice}")));
         }
         Ok(Some(attachment))
-    }
-
-    fn window(&self) -> Result<Window, Failure> {
-        let (has_jobs, has_states) = (!self.search.jobs.is_empty(), !self.search.states.is_empty());
-        let from = match self.start {
-            Some(start) => start,
-            None if has_jobs => Timestamp::default(),
-            None if has_states => self.now,
-            None => self.moment("midnight")?,
-        };
-        let until = self.end.or(self.start.filter(|_| has_states)).unwrap_or(self.now);
-        if from.seconds() > until.seconds() {
-            let [from, until] = [from, until].map(|time| TimeFormat::standard().format(time));
-            return Err(Failure::error(format_args!("Start time ({from}) requested is after end time ({until}).")));
-        }
-        Ok(Window { from, until })
     }
 
     /// With `ALL` spelled out.

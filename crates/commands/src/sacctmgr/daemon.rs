@@ -6,6 +6,7 @@ use sluice_config::{Config, locate};
 use sluice_model::Timestamp;
 use sluice_model::grammar::TimeFormat;
 use sluice_model::message::accounting::{Load, Reply, Request};
+use sluice_rest::slurmdb::history::daemon;
 
 use super::session::Session;
 use crate::console::{self, Failure};
@@ -34,6 +35,9 @@ pub fn shutdown(session: &mut Session, _: &[Value]) -> Result<(), Failure> {
 }
 
 pub fn ping(session: &mut Session, _: &[Value]) -> Result<(), Failure> {
+    if let Some(format) = session.options.structured {
+        return session.print_structured(format, |call| Ok(daemon::ping(call)));
+    }
     let (settings, client, out) = session.parts()?;
     let answers = client.ping();
     for ((host, answer), role) in settings.accounting.hosts.iter().zip(&answers).zip(["primary", "backup"]) {
@@ -74,6 +78,9 @@ pub fn statistics(session: &mut Session, words: &[Value]) -> Result<(), Failure>
         [word] if abbreviates(word, "total_time", 2) => 2,
         _ => return Err(Failure::plain(" Statistics are sorted by count, ave_time or total_time")),
     };
+    if let Some(format) = session.options.structured {
+        return session.print_structured(format, daemon::statistics);
+    }
     let Some(Reply::Statistics(statistics)) = session.replies(&Request::Statistics)?.pop() else {
         return Err(Failure::error(sluice_protocol::AccountingError::unexpected_reply()));
     };

@@ -31,7 +31,7 @@ fn period(session: &mut Session, query: &mut Query) -> Result<Period, Failure> {
     Ok(Period { clusters, window: Window { from, until } })
 }
 
-fn take_nodes(query: &mut Query) -> Result<Option<HashSet<String>>, Failure> {
+pub fn take_nodes(query: &mut Query) -> Result<Option<HashSet<String>>, Failure> {
     let nodes = query.take("Nodes", 2).map(|list| list.parse::<HostList>()).transpose().map_err(Failure::error)?;
     Ok(nodes.map(|nodes| nodes.iter().collect()))
 }
@@ -40,7 +40,7 @@ fn host_list(nodes: &Text) -> HostList {
     nodes.to_string().parse().unwrap_or_default()
 }
 
-fn take_list(query: &mut Query, key: &str, shortest: usize) -> Vec<Name> {
+pub fn take_list(query: &mut Query, key: &str, shortest: usize) -> Vec<Name> {
     query.take(key, shortest).map(|list| values::names(&list)).unwrap_or_default()
 }
 

@@ -12,6 +12,7 @@ mod echo;
 mod events;
 mod fields;
 mod flat_file;
+mod instances;
 mod jobs;
 mod load;
 mod modify;

@@ -11,7 +11,7 @@ use super::clauses::{Criteria, Look, Query, criteria};
 use super::commands::{Run, dispatch, row};
 use super::fields::{self, Line};
 use super::session::Session;
-use super::{daemon, events, runaways};
+use super::{daemon, events, instances, runaways};
 use crate::console::Failure;
 use crate::fields::Sheet;
 use crate::getopt::Value;
@@ -34,7 +34,12 @@ pub const ENTITIES: &[Keyword<Run>] = &[
         let sheet = sheet(session, &query, "Federation,Cluster,ID%2,Features,FedState")?;
         query.require_no_others().and_then(|()| heading(session, &sheet))
     }),
-    Keyword::refused("instances", 1, "Cloud nodes"),
+    row(
+        "instances",
+        1,
+        "[Start=] [End=] [Nodes=] [InstanceId=] [InstanceType=] [Extra=]: cloud machines",
+        instances::show,
+    ),
     row("problems", 1, "Accounts and users that can run nothing", |session, words| {
         list(session, words, Listing::Problems, criteria::PROBLEMS)
     }),

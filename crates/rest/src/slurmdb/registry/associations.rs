@@ -115,7 +115,7 @@ fn removed(effects: &[Effect]) -> Result<Removed, Problem> {
     some_removed(effects.iter().rev().filter_map(line).collect()).map(Removed)
 }
 
-pub(super) struct Brief(pub Shared<Association>);
+pub(crate) struct Brief(pub Shared<Association>);
 
 impl Brief {
     pub fn of_rows(rows: &[Row]) -> Vec<Self> {

@@ -30,7 +30,7 @@ listing!(KindList(TresCount), GivenKinds(GivenTres), "openapi_tres_resp", "TRES"
 #[derive(Clone)]
 pub(super) struct Kinds(Rc<[(u32, TresKind)]>);
 
-fn count_of(id: u32, kind: &TresKind, amount: u64) -> TresCount {
+pub(crate) fn count_of(id: u32, kind: &TresKind, amount: u64) -> TresCount {
     let (class, name) = kind.class_and_name();
     TresCount { kind: class.into(), name: name.into(), id, count: amount.try_into().unwrap_or(i64::MAX) }
 }

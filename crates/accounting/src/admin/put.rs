@@ -166,7 +166,12 @@ impl Putter<'_, '_> {
         for setting in given {
             let places = match setting {
                 Setting::AdminLevel(_) => vec![self.home.clone()],
-                Setting::DefaultWckey(name) if !is_shown(name, views::default_wckey) => clusters.clone(),
+                Setting::DefaultWckey(name) if !is_shown(name, views::default_wckey) => {
+                    let (registry, name) = (&self.draft.registry, stored(name));
+                    let has_it = |cluster: &&Name| registry.wckeys_of(cluster, user).any(|it| it.name == name);
+                    let places: Vec<_> = clusters.iter().filter(has_it).cloned().collect();
+                    if places.is_empty() { vec![self.cluster(&self.home)?] } else { places }
+                }
                 Setting::DefaultAccount(name) if !is_shown(name, views::default_account) => {
                     let (registry, name) = (&self.draft.registry, stored(name));
                     let has_it = |cluster: &&Name| registry.associations_of(cluster, user).any(|it| it.account == name);

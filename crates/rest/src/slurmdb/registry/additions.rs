@@ -8,7 +8,7 @@ use sluice_model::{Name, Text};
 use super::edits::{self, unchanged};
 use super::limits::{clearable, count, given_qos, given_shares, tres};
 use super::users::{Level, if_named};
-use crate::shape::{Csv, Table, object};
+use crate::shape::{Csv, Table, object, words};
 use crate::{Call, NoParameters, Problem, Routes, Status};
 
 pub fn add_routes(routes: &mut Routes) {
@@ -65,9 +65,11 @@ fn add_users(call: &mut Call, _: UnusedParameters, NewUsers(mut it): NewUsers) -
 #[derive(Default)]
 struct UnusedParameters;
 
+words!(ViewFlag: ALL, DETAIL, MIXED, LOCAL, SIBLING, FEDERATION, FUTURE);
+
 object!(takes UnusedParameters, "", "", |t| {
     t.declares::<String>("update_time", "Has no effect");
-    t.declares::<String>("flags", "Has no effect");
+    t.declares::<ViewFlag>("flags", "Has no effect");
 });
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use http::Method;
 use sluice_model::accounting::admin::{Scope, Selection};
 
 use super::Query;
-use super::accounts::{self, Accounts, GivenAccount, Unread};
+use super::accounts::{self, Accounts, GivenAccount};
 use super::associations::{self, Associations, GivenAssociation};
 use super::clusters::{self, Clusters, GivenCluster};
 use super::edits::{self, Done, gather};
@@ -13,6 +13,7 @@ use super::qos::{self, GivenQos, QosList};
 use super::users::{self, GivenUser, Users};
 use super::wckeys::{self, GivenWckey, Wckeys};
 use crate::shape::{Table, object};
+use crate::slurmdb::history::instances::FoundInstance;
 use crate::slurmdb::tres::GivenTres;
 use crate::{Call, NoParameters, Problem, Routes};
 
@@ -81,5 +82,5 @@ fn fields(t: &mut Table<Config, GivenConfig>) {
     t.shows_part("wckeys", "Wckeys", |it| &it.wckeys.0).and_takes(|it, v| it.wckeys = v);
     t.shows_part("associations", "Associations, with only their own values", |it| &it.associations.0)
         .and_takes(|it, v| it.associations = v);
-    t.shows_blank::<Vec<Unread>>("instances", "Always empty");
+    t.shows_blank::<Vec<FoundInstance>>("instances", "Always empty");
 }

@@ -1,9 +1,9 @@
 use sluice_model::message::{Change, Event, Query, Reply, Request, Watch};
-use sluice_model::{JobId, Text};
+use sluice_model::{Cause, JobId, Text};
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use super::Site;
-use crate::{Client, Endpoint, Listener, Receiver, Sender};
+use crate::{Client, ClientError, Endpoint, Error, Listener, Receiver, Sender, Token, key_from_text};
 
 fn listen(site: &Site) -> Listener {
     Listener::bind(&Endpoint::controller(&site.settings), site.daemon()).unwrap()
@@ -68,6 +68,52 @@ async fn a_watch_goes_on_after_a_broken_connection() {
         sender.flush().await.unwrap();
     }
     assert_eq!(client.await.unwrap().unwrap(), [notice("before"), notice("after")]);
+}
+
+#[tokio::test]
+async fn a_token_goes_out_only_when_it_changes_and_waits_for_no_answer() {
+    let site = Site::new("local");
+    let mut listener = listen(&site);
+    let token = |jwt: &str| Some(Token { jwt: jwt.into(), user: None });
+    let client = command(&site, move |mut client| {
+        for token in [token("a"), token("a"), token("b"), None] {
+            client.present(token);
+            client.ping().unwrap();
+        }
+        client.ping()
+    });
+    let (_, mut receiver, mut sender) = listener.accept().await;
+    for presented in [Some(token("a")), None, Some(token("b")), Some(None)] {
+        for expected in presented.map(Request::Present).into_iter().chain([Request::Query(Query::Ping)]) {
+            assert_eq!(receiver.receive().await.unwrap(), Some(expected));
+        }
+        sender.send(&Reply::End).await.unwrap();
+    }
+    sender.send(&Reply::Refused(Cause::Authentication.because("expired"))).await.unwrap();
+    assert!(
+        matches!(client.await.unwrap(), Err(ClientError::Connection(Error::Authentication(why))) if why == "expired")
+    );
+}
+
+#[tokio::test]
+async fn a_chosen_key_gives_the_same_keys_again_and_is_never_acknowledged() {
+    let site = Site::new("local");
+    let client = command(&site, |mut client| {
+        for changes in [[Change::TakeJobId, Change::TakeJobId], [Change::TakeJobId, Change::Top(vec![])]] {
+            client.use_key(Some(key_from_text(b"mine")));
+            changes.into_iter().for_each(|change| drop(client.change(change).unwrap()));
+        }
+    });
+    let (_, mut receiver, mut sender) = listen(&site).accept().await;
+    let mut sent = Vec::new();
+    while let Some(request) = receiver.receive().await.unwrap() {
+        let Request::KeptChange(key, fingerprint, _) = request else { panic!("{request:?}") };
+        sent.push((key, fingerprint));
+        sender.send(&Reply::Done).await.unwrap();
+    }
+    client.await.unwrap();
+    assert_eq!(sent[0], sent[2]);
+    assert!(sent[0].0 != sent[1].0 && sent[1].0 == sent[3].0 && sent[1].1 != sent[3].1);
 }
 
 #[test]

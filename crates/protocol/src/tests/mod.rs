@@ -2,6 +2,7 @@
 
 mod client;
 mod listener;
+mod token;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

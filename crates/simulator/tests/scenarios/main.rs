@@ -21,6 +21,7 @@ mod policy_properties;
 mod preemption;
 mod priority;
 mod queueing;
+mod receipts;
 mod registry;
 mod replay;
 mod reservations;

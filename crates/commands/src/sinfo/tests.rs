@@ -1,5 +1,7 @@
 use sluice_model::grammar::Megabytes;
-use sluice_model::{DownCause, Drain, NodeReason, NodeSpec, NodeStatus, Nonce, Text, Timestamp, Uid};
+use sluice_model::{
+    DownCause, Drain, NodeReason, NodeSpec, NodeStatus, Nonce, Partition, Shared, Text, Timestamp, Uid,
+};
 
 use super::*;
 

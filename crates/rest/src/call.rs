@@ -153,8 +153,6 @@ pub(crate) struct Envelope {
     warnings: Vec<Warning>,
 }
 
-pub(crate) const ENVELOPE_FIELDS: [&str; 3] = ["meta", "errors", "warnings"];
-
 object!(shows Envelope, "", "", envelope_fields);
 
 fn envelope_fields(t: &mut Table<Envelope>) {

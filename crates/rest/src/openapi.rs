@@ -163,3 +163,35 @@ fn leave_references_alone(value: &mut Value) {
         _ => {}
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    fn check_references(value: &Value, schemas: &Value) {
+        if let Some(name) = referent(value) {
+            assert!(
+                schemas.get(&name).is_some() && value.as_object().is_some_and(|fields| fields.len() == 1),
+                "{value}"
+            );
+        }
+        let inner = value.as_object().into_iter().flat_map(Map::values).chain(value.as_array().into_iter().flatten());
+        inner.for_each(|value| check_references(value, schemas));
+    }
+
+    #[test]
+    fn references_resolve_operations_are_unique_and_paths_declare_their_parameters() {
+        let document = document(&Offer::default());
+        check_references(&document, &document["components"]["schemas"]);
+        let mut ids = BTreeSet::new();
+        for (path, methods) in document["paths"].as_object().expect("paths") {
+            for operation in methods.as_object().expect("methods").values() {
+                assert!(ids.insert(operation["operationId"].as_str()), "{path}");
+                let parameters = operation["parameters"].as_array().expect("parameters").iter();
+                assert_eq!(parameters.filter(|it| it["in"] == "path").count(), path.matches('{').count(), "{path}");
+            }
+        }
+    }
+}

@@ -73,6 +73,7 @@ impl From<Refusal> for Problem {
         let status = match cause {
             Cause::InvalidJobId => Status::NOT_FOUND,
             Cause::KeyReused => Status::UNPROCESSABLE_ENTITY,
+            Cause::DatabaseUnavailable => Status::BAD_GATEWAY,
             _ => Status::INTERNAL_SERVER_ERROR,
         };
         let description = detail.map_or_else(|| cause.to_string(), |detail| format!("{cause}: {detail}"));
@@ -103,7 +104,7 @@ impl From<AccountingError> for Problem {
         match error {
             AccountingError::Refused(refusal) => refusal.into(),
             AccountingError::Connection(Error::Authentication(why)) => unauthenticated(why),
-            why => Self { status: Status::BAD_GATEWAY, ..Cause::DatabaseUnavailable.because(why.to_string()).into() },
+            why => Cause::DatabaseUnavailable.because(why.to_string()).into(),
         }
     }
 }

@@ -131,9 +131,9 @@ mod tests {
         let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
         for content_type in [JSON, YAML] {
             assert!(parse(content_type, nested(MAX_DEPTH).as_bytes()).is_ok());
-            assert!(refusal(content_type, &nested(MAX_DEPTH + 1)).contains("dep") != (content_type == JSON));
         }
-        assert!(refusal(JSON, &nested(100_000)).contains("limit of 64 deep"));
+        assert!(refusal(YAML, &nested(MAX_DEPTH + 1)).contains("depth"));
+        assert!(refusal(JSON, &nested(MAX_DEPTH + 1)).contains("limit of 64 deep"));
         assert!(parse(JSON, format!(r#"{{"script": "\"{}"}}"#, "[".repeat(100)).as_bytes()).is_ok());
     }
 

@@ -1,4 +1,4 @@
-//! One request, from its head to its answer. No body is read before the credentials have passed.
+//! One request, from its head to its answer. The body of one whose credentials fail is never read.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
@@ -21,9 +21,8 @@ use super::media::Media;
 use super::reply::{self, Rejection, Response};
 use super::router::{Found, Target};
 use super::service::Service;
-use crate::call::ENVELOPE_FIELDS;
 use crate::openapi::IDEMPOTENCY_HEADER;
-use crate::{Answer, Call, Origin, Page, Problem, Status};
+use crate::{Answer, Call, Origin, Page, Plugin, Problem, Status};
 
 /// How long a connection's user is remembered. The daemons verify the token of every request all the same.
 const REMEMBER_USER: Duration = Duration::from_secs(5);
@@ -139,7 +138,8 @@ impl Session {
 
     /// While the controller is down the user is unknown. `ping` and accounting still have answers.
     fn identify(&self, token: Option<Token>) -> Result<Asker, Problem> {
-        match self.service.with_clients(token.as_ref(), |clients| clients.controller.whoami()).map_err(Problem::from) {
+        let names = self.service.with_clients(token.as_ref(), Plugin::Slurmctld, |clients| clients.controller.whoami());
+        match names.map_err(Problem::from) {
             Ok((user, group)) => {
                 let asker = Asker { user, group };
                 *self.last_user() = Some((token, asker.clone(), Instant::now()));
@@ -160,17 +160,13 @@ impl Session {
             given = body::parse(header(&head, CONTENT_TYPE), &body)
                 .map_err(|why| Rejection::new(Status::BAD_REQUEST, format_args!("Unable to parse query: {why}")))?;
         }
-        // Clients send back what they got, envelope and all.
-        if let Some(fields) = given.as_object_mut() {
-            fields.retain(|name, _| !ENVELOPE_FIELDS.contains(&name.as_str()));
-        }
         let mut parameters = body::query(head.uri.query().unwrap_or_default());
         parameters.extend(found.parameters.into_iter().map(|(name, value)| (name.into(), value.into())));
 
         let Asker { user, group } = asker.clone().unwrap_or_default();
         let origin =
             Origin { plugin: Some(*plugin), source: self.peer.source.clone(), user, group, command: Vec::new() };
-        Ok(self.service.with_clients(token.as_ref(), |clients| {
+        Ok(self.service.with_clients(token.as_ref(), *plugin, |clients| {
             let key = head.headers.get(IDEMPOTENCY_HEADER).filter(|key| !key.is_empty());
             clients.controller.use_key(key.map(|key| key_from_text(key.as_bytes())));
             let mut call = Call::new(found.dialect, &self.service.settings, clients, origin);

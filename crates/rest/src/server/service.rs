@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use hyper::body::Bytes;
 use nix::sys::resource::{Resource, getrlimit};
 use sluice_config::Settings;
-use sluice_protocol::Token;
+use sluice_protocol::{AccountingClient, Token};
 use tokio::sync::Semaphore;
 use tokio_rustls::TlsAcceptor;
 
 use super::router::Router;
 use super::{Authentication, Options};
-use crate::{Clients, Format, Offer, Style, openapi};
+use crate::{Clients, Format, Offer, Plugin, Style, openapi};
 
 /// Slurm's default for `--max-connections`.
 const DEFAULT_MAX_REQUESTS: usize = 124;
@@ -81,7 +81,7 @@ impl Service {
     }
 
     /// Lends out connections to the daemons that speak for this token, or without one for the server's own user.
-    pub fn with_clients<T>(&self, token: Option<&Token>, work: impl FnOnce(&mut Clients) -> T) -> T {
+    pub fn with_clients<T>(&self, token: Option<&Token>, plugin: Plugin, work: impl FnOnce(&mut Clients) -> T) -> T {
         let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
         let kept = {
             let mut idle = idle();
@@ -90,6 +90,10 @@ impl Service {
             idle.pop()
         };
         let mut clients = kept.map_or_else(|| Clients::new(&self.settings), |(clients, _)| clients);
+        // Only a new connection waits for the history to catch up with the controller.
+        if plugin == Plugin::Slurmdbd {
+            clients.accounting = AccountingClient::new(&self.settings);
+        }
         clients.controller.present(token.cloned());
         clients.accounting.present(token.cloned());
         clients.controller.use_key(None);

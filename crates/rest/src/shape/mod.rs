@@ -6,6 +6,8 @@ mod lists;
 mod reading;
 mod scalars;
 mod table;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::collections::BTreeMap;

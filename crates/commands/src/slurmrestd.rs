@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use sluice_config::LogLevel;
 use sluice_model::Support;
 use sluice_rest::server::{self, Authentication, Options, UserCheck};
-use sluice_rest::{Dialect, Format, Plugin, Status, openapi};
+use sluice_rest::{Dialect, Plugin, Status, openapi};
 
 use crate::console::{self, Failure, find_group, find_user};
 use crate::getopt::{Applied, Opt, Table, Value, report_support};
@@ -90,7 +90,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         read_environment(&mut server)?;
         if only_describes {
             let document = openapi::document(&server.offer);
-            return out.with_writer(|writer| Format::Json.write(server.json_style, &document, writer));
+            return out.with_writer(|writer| server.json_style.write_json(&document, writer));
         }
         let address = |operand: OsString| operand.into_string().map_err(|_| Failure::fatal("an address is not UTF-8"));
         server.addresses.extend(operands.into_iter().map(address).collect::<Result<Vec<_>, _>>()?);

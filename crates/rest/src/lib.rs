@@ -16,6 +16,7 @@ pub mod shape;
 pub mod slurm;
 pub mod slurmdb;
 mod version;
+mod yaml;
 
 pub use call::{Answer, Call, Clients, Origin, Page, Plugin};
 pub use format::{Format, Style};

@@ -81,7 +81,7 @@ impl Session {
             Target::Route(found) => found,
             Target::Document(format) => {
                 let media = format.map_or(media, Media::from);
-                let document = spawn_blocking(move || self.service.document(media.format)).await.map_err(own_fault)?;
+                let document = spawn_blocking(move || self.service.document()).await.map_err(own_fault)?;
                 return Ok(reply::whole(Status::OK, media.name, document));
             }
         };

@@ -36,9 +36,9 @@ pub struct Service {
     /// One for each route that is at work.
     pub threads: Arc<Semaphore>,
     offer: Offer,
-    /// These two are by `Format`.
+    /// By `Format`.
     styles: [Style; 2],
-    documents: [OnceLock<Bytes>; 2],
+    document: OnceLock<Bytes>,
     /// The last used last.
     idle: Mutex<Vec<(Clients, Instant)>>,
 }
@@ -61,7 +61,7 @@ impl Service {
             threads: Semaphore::new(threads).into(),
             offer: options.offer,
             styles: [options.json_style, options.yaml_style],
-            documents: Default::default(),
+            document: OnceLock::new(),
             idle: Mutex::default(),
         }
     }
@@ -70,14 +70,14 @@ impl Service {
         self.styles[format as usize]
     }
 
-    /// The OpenAPI document.
-    pub fn document(&self, format: Format) -> Bytes {
+    /// The OpenAPI document, in JSON. That is YAML too.
+    pub fn document(&self) -> Bytes {
         let write = || {
             let mut text = Vec::new();
-            _ = format.write(self.style(format), &openapi::document(&self.offer), &mut text);
+            _ = self.style(Format::Json).write_json(&openapi::document(&self.offer), &mut text);
             text.into()
         };
-        self.documents[format as usize].get_or_init(write).clone()
+        self.document.get_or_init(write).clone()
     }
 
     /// Lends out connections to the daemons that speak for this token, or without one for the server's own user.

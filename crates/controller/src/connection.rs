@@ -148,7 +148,7 @@ async fn admit(context: &Context, caller: Caller, change: &Change) -> Result<Cal
     }
     // SlurmUser administers the cluster, but that does not make it everyone.
     if caller.uid() != Uid::ROOT {
-        return Err(Cause::InvalidUser.into());
+        return Err(job.refusal_of(&caller.user).into());
     }
     let user = context.directory.user(job.as_user.unwrap_or(Uid::ROOT), job.as_group).await;
     Ok(Caller { user: user.ok_or(Cause::InvalidUser)?, ..caller })

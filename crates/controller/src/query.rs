@@ -70,7 +70,9 @@ async fn replies<'a>(
         Query::Priorities(filter) => {
             Box::new(cluster.list_priorities(caller, filter)?.map(|view| Reply::Priority(view.into())))
         }
-        Query::Statistics => one(Reply::Statistics(context.statistics.read(cluster).into())),
+        Query::Statistics => {
+            one(Reply::Statistics(context.statistics.read(cluster, context.accounting.backlog()).into()))
+        }
         Query::ResetStatistics => {
             context.statistics.reset();
             Box::new(std::iter::empty())

@@ -146,7 +146,7 @@ impl Recorder {
         tallies.by_user.clear();
     }
 
-    pub fn read(&self, cluster: &Cluster) -> Statistics {
+    pub fn read(&self, cluster: &Cluster, accounting_backlog: u64) -> Statistics {
         let (taken, waiting) = (Timestamp::now(), self.waiting_orders());
         let tallies = self.tallies_at(taken);
         let Period { since, jobs, passes, backfill } = tallies.today;
@@ -163,6 +163,7 @@ impl Recorder {
             clock_latency: microseconds(self.clock_latency),
             calls_by_type: tallies.by_type.iter().map(|(kind, calls)| ((*kind).into(), *calls)).collect(),
             calls_by_user: tallies.by_user.iter().map(|(user, calls)| (*user, *calls)).collect(),
+            accounting_backlog,
             ..waiting
         }
     }

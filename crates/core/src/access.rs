@@ -106,7 +106,13 @@ impl Caller {
             Audience::Administrators => self.is_administrator(),
             Audience::Nodes => matches!(self.role, Role::Node | Role::Root),
         };
-        if is_allowed { Ok(()) } else { Err(Cause::InvalidUser) }
+        match request {
+            _ if is_allowed => Ok(()),
+            Request::Change(_, Change::Submit(job)) | Request::KeptChange(_, _, Change::Submit(job)) => {
+                Err(job.refusal_of(&self.user))
+            }
+            _ => Err(Cause::InvalidUser),
+        }
     }
 
     pub fn uid(&self) -> Uid {

@@ -176,8 +176,13 @@ impl<'a> Shape<'a> {
 
     /// How many nodes to take if they are there, even where fewer would hold the tasks.
     pub(crate) fn wanted_nodes(&self) -> u32 {
-        let takes_most = self.request.spread || (self.request.nodes.is_some() && !self.request.use_min_nodes);
+        let takes_most = self.request.spread || self.aims_at_top_of_range();
         self.max_nodes.filter(|_| takes_most).unwrap_or(self.min_nodes)
+    }
+
+    /// A count of nodes with no maximum only says how few will do.
+    pub(crate) fn aims_at_top_of_range(&self) -> bool {
+        self.request.nodes.as_ref().is_some_and(|nodes| nodes.max.is_some()) && !self.request.use_min_nodes
     }
 
     /// Options that ask for another order of nodes win over a tree, but for a job that counts its switches.

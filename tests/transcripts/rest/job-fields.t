@@ -35,7 +35,7 @@ Only root names another user or group. Nothing that is refused leaves a job.
 
   $ submit 'user_id: "user2"'; submit 'group_id: "0"'; submit 'nice: -5'
   500 [2010]
-  500 [2010]
+  500 [2113]
   500 [2123]
   $ submit 'script: "echo no interpreter"'; submit 'current_working_directory: "work"'; submit 'array: "x"'; submit 'container: "/c"'
   422 [9000]

@@ -50,7 +50,8 @@ fn write_totals(statistics: &Statistics, out: &mut Output) -> Written {
     writeln!(out, "Server thread count:  {}", statistics.requests_in_hand)?;
     writeln!(out, "RPC queue enabled:    0")?;
     writeln!(out, "Agent queue size:     {}", statistics.waiting_orders.iter().map(|(_, count)| count).sum::<u64>())?;
-    writeln!(out, "Agent count:          0\nAgent thread count:   0\nDBD Agent queue size: 0\n")?;
+    writeln!(out, "Agent count:          0\nAgent thread count:   0")?;
+    writeln!(out, "DBD Agent queue size: {}\n", statistics.accounting_backlog)?;
     writeln!(out, "Jobs submitted: {}", jobs.submitted)?;
     writeln!(out, "Jobs started:   {}", jobs.started)?;
     writeln!(out, "Jobs completed: {}", jobs.completed)?;

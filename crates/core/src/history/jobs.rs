@@ -19,6 +19,9 @@ pub(super) struct NotedJob {
     resized: Option<Timestamp>,
 }
 
+/// What Slurm records for a job without a name.
+const NAMELESS: &str = "allocation";
+
 impl Cluster {
     /// Gives a job that is about to be saved the key of its record, which is a new one if the old one is over.
     pub(crate) fn follow_trail(&mut self, before: Option<&Shared<Job>>, job: &mut Job) {
@@ -107,7 +110,7 @@ impl Cluster {
             qos: run.and_then(|run| run.bill.qos.clone()).or_else(|| self.first_qos(request)),
             requested_qos: request.qos.clone().filter(|_| !request.charge.is_default_qos),
             wckey: request.wckey.clone().map(|name| (request.charge.wckey.unwrap_or(0), name)),
-            name: request.name.clone(),
+            name: if request.name.is_empty() { NAMELESS.into() } else { request.name.clone() },
             partitions: job.partitions().into(),
             requested_reservations: request.reservations.clone(),
             priority: view.priority,

@@ -130,7 +130,11 @@ pub(crate) fn apply_defaults(
         request.site_factor = None;
         request.priority.take_if(|priority| *priority > 0);
     }
-    request.admin_comment.take_if(|_| !caller.is_administrator());
+    if request.admin_comment.is_some() && !caller.is_administrator() {
+        return Err(Cause::AccessDenied.into());
+    }
+    request.has_default_account = request.account.is_none();
+    request.has_default_partition = request.partitions.is_empty();
     request.charge = Default::default();
     request.step_manager |= cluster.settings().launching.step_manager;
     vet(cluster, caller, request, fit)?;

@@ -28,9 +28,15 @@ impl JobRequest {
     /// What can be changed until the job starts. Returns whether the edit was one of those.
     pub fn edit_plans(&mut self, edit: &JobEdit) -> bool {
         match edit.clone() {
-            JobEdit::Account(account) => self.account = account.map(|account| account.to_lowercase().into()),
+            JobEdit::Account(account) => {
+                self.has_default_account = account.is_none();
+                self.account = account.map(|account| account.to_lowercase().into());
+            }
             JobEdit::Reservations(reservations) => self.reservations = reservations,
-            JobEdit::Partitions(partitions) => self.partitions = partitions,
+            JobEdit::Partitions(partitions) => {
+                self.has_default_partition = partitions.is_empty();
+                self.partitions = partitions;
+            }
             JobEdit::Begin(begin) => self.begin = Some(begin),
             JobEdit::Deadline(deadline) => self.deadline = Some(deadline),
             JobEdit::WorkDir(path) => {

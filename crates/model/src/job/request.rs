@@ -81,6 +81,11 @@ pub struct JobRequest {
     /// What an operator adds to the priority.
     #[n(50)]
     pub site_factor: Option<i32>,
+    /// The controller sets these two: the user has named none, so what the request has is the default.
+    #[cbor(n(71), default)]
+    pub has_default_account: bool,
+    #[cbor(n(72), default)]
+    pub has_default_partition: bool,
 }
 
 impl JobRequest {

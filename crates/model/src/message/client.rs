@@ -168,7 +168,16 @@ pub struct Submission {
 impl Submission {
     /// Anyone may name their own user and group.
     pub fn is_for_another_than(&self, user: &User) -> bool {
-        self.as_user.is_some_and(|uid| uid != user.uid) || self.as_group.is_some_and(|gid| gid != user.gid)
+        self.names_another_user(user) || self.as_group.is_some_and(|gid| gid != user.gid)
+    }
+
+    /// For a user who may not submit it, as it is for another.
+    pub fn refusal_of(&self, user: &User) -> crate::Cause {
+        if self.names_another_user(user) { crate::Cause::InvalidUser } else { crate::Cause::InvalidGroup }
+    }
+
+    fn names_another_user(&self, user: &User) -> bool {
+        self.as_user.is_some_and(|uid| uid != user.uid)
     }
 }
 

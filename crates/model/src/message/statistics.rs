@@ -42,6 +42,9 @@ pub struct Statistics {
     /// The first few of them.
     #[n(13)]
     pub first_waiting_orders: Vec<(Rpc, Name)>,
+    /// The entries of the history that accounting has yet to take.
+    #[n(14)]
+    pub accounting_backlog: u64,
 }
 
 /// Each task of an array counts, and each component of a heterogeneous job.

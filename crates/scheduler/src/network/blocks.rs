@@ -53,7 +53,7 @@ impl<'a> Search<'a, '_> {
         let mut sizes = (self.least_size()?..=shape.max_nodes.unwrap_or(u32::MAX).min(available)).filter(is_allowed);
         let least = sizes.next()?;
         let larger = match listed {
-            _ if request.nodes.is_none() || request.use_min_nodes => 0,
+            _ if !shape.aims_at_top_of_range() => 0,
             Some(_) => MAX_SIZES_TRIED,
             None => MAX_SIZES_TRIED.min(shape.settings.topology.unrolled_sizes as usize),
         };

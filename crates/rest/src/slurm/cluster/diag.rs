@@ -39,7 +39,7 @@ fn totals(t: &mut Table<Statistics>) {
     });
     t.shows_blank::<u32>("agent_count", "Always 0");
     t.shows_blank::<u32>("agent_thread_count", "Always 0");
-    t.shows_blank::<u32>("dbd_agent_queue_size", "Always 0");
+    t.shows("dbd_agent_queue_size", "The records that wait for accounting", |it| capped(it.accounting_backlog));
     t.shows("gettimeofday_latency", "The time for 1000 readings of the clock", |it| capped(it.clock_latency));
 }
 

@@ -24,7 +24,7 @@ use sluice_protocol::ClientError;
 
 use super::Done;
 use crate::shape::{Book, Data, Described};
-use crate::{Call, NoParameters, Problem, Routes, Version, people};
+use crate::{Call, NoParameters, Problem, Routes, Status, Version, people};
 
 pub fn add_routes(routes: &mut Routes) {
     routes.add((Method::GET, "ping/"), "get_ping", "Ask whether each controller answers", |call, NoParameters| {
@@ -45,6 +45,11 @@ pub fn add_routes(routes: &mut Routes) {
 
 fn reconfigure(_: &mut Call, _: NoParameters) -> Result<Done, Problem> {
     Err(not_built("reading the configuration again"))
+}
+
+/// Slurm reports an unknown node or reservation in `errors` alone.
+fn absent(noun: &str, name: &Name) -> Problem {
+    Problem::new(Status::OK, 0, "No error", format_args!("there is no {noun} {name}"))
 }
 
 fn not_built(what: &str) -> Problem {

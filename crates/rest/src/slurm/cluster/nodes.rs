@@ -37,7 +37,7 @@ fn get_one(call: &mut Call, OneNode(scope): OneNode) -> Result<Nodes, Problem> {
         found => found?,
     };
     let node = found.into_iter().find(|node| node.spec.name == *name && scope.admits(node));
-    let node = node.ok_or_else(|| Problem::invalid_query(format_args!("there is no node {name}")))?;
+    let node = node.ok_or_else(|| super::absent("node", name))?;
     Ok(Nodes { nodes: call.list([Ok(node)].into_iter())?, freshness })
 }
 

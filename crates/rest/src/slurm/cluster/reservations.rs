@@ -30,7 +30,7 @@ fn get_one(call: &mut Call, OneReservation(scope): OneReservation) -> Result<Res
     let name = &scope.name;
     let freshness = scope.check_news(call, |last| last.reservations)?;
     let view = fetch(call)?.into_iter().find(|view| view.reservation.name == *name);
-    let view = view.ok_or_else(|| Problem::invalid_query(format_args!("there is no reservation {name}")))?;
+    let view = view.ok_or_else(|| super::absent("reservation", name))?;
     Ok(Reservations { reservations: call.list([Ok(view)].into_iter())?, freshness })
 }
 

@@ -26,6 +26,20 @@ pub struct Jobs {
     freshness: Freshness,
 }
 
+impl Jobs {
+    fn of(
+        call: &mut Call,
+        jobs: impl Iterator<Item = Result<JobInfo, Problem>> + 'static,
+        freshness: Freshness,
+    ) -> Result<Self, Problem> {
+        let mut jobs = jobs.peekable();
+        if jobs.peek().is_none() {
+            call.warn("Zero jobs to dump");
+        }
+        Ok(Self { jobs: call.list(jobs)?, freshness })
+    }
+}
+
 object!(shows Jobs, "openapi_job_info_resp", "The jobs that were asked for.", |t: &mut Table<Jobs>| {
     t.shows_part("jobs", "In order of id", |it| &it.jobs).required();
     t.shows("last_backfill", "When backfill last ended a round", |it| it.freshness.last_backfill()).required();
@@ -77,14 +91,16 @@ pub(super) fn get_jobs(call: &mut Call, Listing { update_time, flags }: Listing)
     let visibility =
         if flags.is_empty() || flags.contains(&ShowFlag::ALL) { Visibility::All } else { Visibility::Usual };
     let replies = replies(call, Query::DetailedJobs(JobFilter { visibility, ..JobFilter::default() }))?;
-    Ok(Jobs { jobs: call.list(details(call, replies))?, freshness })
+    let jobs = details(call, replies);
+    Jobs::of(call, jobs, freshness)
 }
 
 pub(super) fn get_job(call: &mut Call, OneJob(job, _): OneJob) -> Result<Jobs, Problem> {
     let freshness = Freshness::ask(call)?;
     let job = JobRef { step: None, ..job.ok_or(Cause::InvalidJobId)? };
     let replies = replies(call, Query::DetailedJobs(naming(vec![job])))?;
-    Ok(Jobs { jobs: call.list(details(call, replies))?, freshness })
+    let jobs = details(call, replies);
+    Jobs::of(call, jobs, freshness)
 }
 
 /// For the commands. No job matches a filter that is `None`, or one that names an unknown job.
@@ -93,7 +109,7 @@ pub fn list_jobs(call: &mut Call, filter: Option<JobFilter>, excluded_user: Opti
     let Some(replies) = matches(call, filter.map(Query::DetailedJobs))? else { return Ok(Jobs::default()) };
     let is_excluded = move |info: &JobInfo| Some(info.job.owner().uid) == excluded_user;
     let jobs = details(call, replies).filter(move |info| !info.as_ref().is_ok_and(is_excluded));
-    Ok(Jobs { jobs: call.list(jobs)?, freshness })
+    Jobs::of(call, jobs, freshness)
 }
 
 type Replies = Box<dyn Iterator<Item = Result<Reply, ClientError>>>;

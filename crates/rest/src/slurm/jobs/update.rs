@@ -1,8 +1,8 @@
 //! Changing a job, as `scontrol update`, `hold` and `release` do.
 
 use sluice_model::grammar::JobRef;
-use sluice_model::message::{JobEdit, JobFilter, JobVerb};
-use sluice_model::{Cause, Refusal};
+use sluice_model::message::{JobEdit, JobFilter, JobVerb, Query, Reply};
+use sluice_model::{Cause, Refusal, Uid};
 
 use super::description::Description;
 use super::optional::Nullable;
@@ -42,7 +42,8 @@ pub(super) fn update(call: &mut Call, Named(job): Named, mut given: Description)
     if given.has_submission_fields() {
         call.warn("fields that only a submission can give, such as script and environment, are ignored");
     }
-    let filter = JobFilter { users: given.user.into_iter().collect(), ..naming(vec![job.ok_or(Cause::InvalidJobId)?]) };
+    let filter = naming(vec![job.ok_or(Cause::InvalidJobId)?]);
+    given.user.map_or(Ok(()), |user| check_owner(call, &filter, user))?;
     let mut edits = given.take_edits(call)?;
     edits.extend(given.cpus.map(JobEdit::Cpus));
     // The hold goes with the edits and the release follows them, so that the job cannot start in between.
@@ -61,4 +62,13 @@ pub(super) fn update(call: &mut Call, Named(job): Named, mut given: Description)
         }
     }
     Ok(Updated::default())
+}
+
+fn check_owner(call: &mut Call, filter: &JobFilter, user: Uid) -> Result<(), Problem> {
+    let owner = |reply| if let Reply::Job(view) = reply { Some(view.job.owner().uid) } else { None };
+    let owners: Vec<_> = call.clients.controller.collect(Query::Jobs(filter.clone()), owner)?;
+    if owners.iter().any(|owner| *owner != user) {
+        return Err(Cause::InvalidUser.because("user_id is not the job's owner, and a job cannot get another").into());
+    }
+    Ok(())
 }

@@ -105,5 +105,5 @@ fn list_fields(t: &mut Table<Instances>) {
 pub fn get(call: &mut Call, search: InstanceSearch) -> Result<Instances, Problem> {
     let replies = call.clients.accounting.ask(&search.request(call.settings))?.detach();
     let found = replies.filter_map(move |reply| reply.map(|it| search.pick(it)).map_err(Problem::from).transpose());
-    call.list(found).map(Instances)
+    crate::slurmdb::registry::found(call, "instances", found).map(Instances)
 }

@@ -1,6 +1,5 @@
 //! A recorded job.
 
-use std::rc::Rc;
 use std::time::Duration;
 
 use sluice_model::accounting::{Association, JobRecord, RecordedRun, SchedulingFlags};
@@ -8,16 +7,16 @@ use sluice_model::{Exit, JobState, MemoryRule, Name, Text, Timestamp, TresKind, 
 
 use super::Entry;
 use super::step::StepView;
-use super::tres_ids::TresIds;
 use crate::Version::{V41, V42, V43};
 use crate::outcome::{ExitView, StateWord};
 use crate::people;
 use crate::shape::{Amount, Stream, Table, Vocabulary, object, words};
 use crate::slurmdb::registry::associations::Brief;
+use crate::slurmdb::registry::kinds::Kinds;
 
 pub struct JobView {
     pub entry: Entry,
-    pub ids: Rc<TresIds>,
+    pub kinds: Kinds,
 }
 
 words!(JobFlag: NONE, CLEAR_SCHEDULING, NOT_SET, STARTED_ON_SUBMIT, STARTED_ON_SCHEDULE, STARTED_ON_BACKFILL, START_RECEIVED);
@@ -151,12 +150,12 @@ fn fields(t: &mut Table<JobView>) {
     t.shows("state/current", "Its state", |it| it.entry.state_words());
     t.shows("state/reason", "Why it last waited", |it| it.job().reason.clone().unwrap_or_else(|| "None".into()));
     t.shows("steps", "Its steps", |it| {
-        let ids = it.ids.clone();
-        Stream::new(it.entry.steps().map(move |entry| Ok(StepView { entry, ids: ids.clone() }))).unwrap_or_default()
+        let kinds = it.kinds.clone();
+        Stream::new(it.entry.steps().map(move |entry| Ok(StepView { entry, kinds: kinds.clone() }))).unwrap_or_default()
     });
     t.shows_part("submit_line", "The command that submitted it", |it| &it.job().submit_line);
-    t.shows("tres/allocated", "What it was given", |it| it.entry.allocation().map(|tres| it.ids.counts(tres)));
-    t.shows("tres/requested", "What it asked for", |it| it.ids.counts(&it.job().requested));
+    t.shows("tres/allocated", "What it was given", |it| it.entry.allocation().map(|tres| it.kinds.counts(tres)));
+    t.shows("tres/requested", "What it asked for", |it| it.kinds.counts(&it.job().requested));
     t.shows_blank::<String>("used_gres", "Always empty");
     t.shows_part("user", "Its owner", |it| &it.job().user);
     t.shows("wckey", "Its workload characterization key", |it| WckeyTag(it.job().wckey.clone().unwrap_or_default().1));

@@ -1,15 +1,14 @@
 //! Lists of recorded jobs.
 
-use std::rc::Rc;
-
 use sluice_model::Timestamp;
 use sluice_model::accounting::JobSearch;
 
 use super::job::JobView;
 use super::query::{JobPath, JobQuery};
-use super::tres_ids::TresIds;
 use super::{Entry, find_jobs};
 use crate::shape::{Stream, Table, object};
+use crate::slurmdb::registry::found;
+use crate::slurmdb::registry::kinds::Kinds;
 use crate::{Call, Problem};
 
 #[derive(Default)]
@@ -30,10 +29,10 @@ pub enum Times {
 
 pub fn list_jobs(call: &mut Call, search: &JobSearch, times: Times) -> Result<Jobs, Problem> {
     let (now, cut_to) = (Timestamp::now(), (times == Times::CutToWindow).then_some(search.period.window));
-    let ids = Rc::new(TresIds::ask(call)?);
+    let kinds = Kinds::fetch_or_built_in(call)?;
     let jobs = find_jobs(&mut call.clients.accounting, search)?
-        .map(move |found| Ok(JobView { entry: Entry::new(found?, now, cut_to), ids: ids.clone() }));
-    call.list(jobs).map(Jobs)
+        .map(move |job| Ok(JobView { entry: Entry::new(job?, now, cut_to), kinds: kinds.clone() }));
+    found(call, "jobs", jobs).map(Jobs)
 }
 
 pub(super) fn get_all(call: &mut Call, query: JobQuery) -> Result<Jobs, Problem> {

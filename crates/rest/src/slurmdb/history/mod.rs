@@ -10,7 +10,6 @@ mod job;
 mod jobs;
 mod query;
 mod step;
-mod tres_ids;
 mod usage;
 
 use http::Method;
@@ -19,6 +18,7 @@ pub use self::entry::Entry;
 pub use self::found::{FoundJob, find_jobs};
 pub use self::jobs::{Jobs, Times, list_jobs};
 pub use self::query::job_window;
+pub(super) use self::query::moment;
 pub use self::usage::{IN, OUT, TresNames, requested_frequency};
 use crate::{Routes, Version};
 

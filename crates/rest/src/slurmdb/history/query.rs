@@ -34,7 +34,7 @@ pub fn job_window(
 }
 
 /// Seconds since 1970, or a time as `sacct` takes it, whose `MMDD` and `MMDDYY` come first.
-pub(super) fn moment(text: &str) -> Result<Timestamp, Problem> {
+pub(crate) fn moment(text: &str) -> Result<Timestamp, Problem> {
     let is_date = matches!(text.len(), 4 | 6);
     match text.strip_prefix("uts").unwrap_or(text).parse::<u32>() {
         Ok(seconds) if !is_date => Ok(Timestamp::from_seconds(seconds.into())),

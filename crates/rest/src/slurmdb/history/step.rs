@@ -1,20 +1,18 @@
 //! A recorded step.
 
-use std::rc::Rc;
-
 use sluice_model::grammar::HostList;
 use sluice_model::{Figure, Measure, StepNumber, Tres, TresKind, Usage};
 
 use super::job::{narrow, total_time};
-use super::tres_ids::TresIds;
 use super::{Entry, IN, OUT, TresNames, requested_frequency};
 use crate::Version::V43;
 use crate::shape::{Amount, Table, object};
+use crate::slurmdb::registry::kinds::Kinds;
 use crate::slurmdb::tres::TresCount;
 
 pub struct StepView {
     pub entry: Entry,
-    pub ids: Rc<TresIds>,
+    pub kinds: Kinds,
 }
 
 impl StepView {
@@ -37,7 +35,7 @@ impl StepView {
             let unmeasured = (kind == TresKind::Energy && self.usage().is_some()).then_some(0);
             Some((kind, self.figure(measure).map(statistic).or(unmeasured)?))
         };
-        self.ids.counts(&names.iter().filter_map(amount).collect::<Tres>())
+        self.kinds.counts(&names.iter().filter_map(amount).collect::<Tres>())
     }
 
     fn requested_frequency(&self) -> Amount<u32> {
@@ -93,5 +91,5 @@ fn fields(t: &mut Table<StepView>) {
     t.shows("tres/consumed/min", "sacct's TRESUsageOutMin", |it| it.measured(OUT, |it| it.least.value));
     t.shows("tres/consumed/average", "sacct's TRESUsageOutAve", |it| it.measured(OUT, Figure::mean));
     t.shows("tres/consumed/total", "sacct's TRESUsageOutTot", |it| it.measured(OUT, |it| it.total));
-    t.shows("tres/allocated", "What it was given", |it| it.entry.allocation().map(|tres| it.ids.counts(tres)));
+    t.shows("tres/allocated", "What it was given", |it| it.entry.allocation().map(|tres| it.kinds.counts(tres)));
 }

@@ -6,7 +6,7 @@ use http::Method;
 use sluice_model::accounting::admin::{Criterion, Edit, Entity, Listing, Put, Row, Scope, Subject};
 use sluice_model::accounting::{ClusterRecord, HistoryItem, HistoryRequest, NodeEvent, Period, Window};
 use sluice_model::message::accounting::{Reply, Request};
-use sluice_model::{Name, Shared, Text, Timestamp, Tres};
+use sluice_model::{Name, Shared, Support, Text, Timestamp, Tres};
 use sluice_protocol::AccountingClient;
 
 use super::Query;
@@ -33,7 +33,8 @@ pub(super) fn add_routes(routes: &mut Routes) {
 }
 
 parameters!(Search, |t| {
-    t.declares::<String>("update_time", "Has no effect: the answer is always whole");
+    t.declares::<String>("update_time", "It earns a warning, and as in Slurm the answer is whole")
+        .and_ignores(Support::Unbuilt);
 });
 
 words!(Class:

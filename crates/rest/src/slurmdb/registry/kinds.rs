@@ -4,7 +4,9 @@ use std::rc::Rc;
 
 use http::Method;
 use sluice_model::accounting::admin::{Listing, Selection};
+use sluice_model::message::accounting::{Reply, Request};
 use sluice_model::{Cause, Tres, TresKind};
+use sluice_protocol::AccountingError;
 
 use super::Query;
 use super::edits::Done;
@@ -28,9 +30,9 @@ listing!(KindList(TresCount), GivenKinds(GivenTres), "openapi_tres_resp", "TRES"
 
 /// Each kind with its id, in that order.
 #[derive(Clone)]
-pub(super) struct Kinds(Rc<[(u32, TresKind)]>);
+pub(crate) struct Kinds(Rc<[(u32, TresKind)]>);
 
-pub(crate) fn count_of(id: u32, kind: &TresKind, amount: u64) -> TresCount {
+fn count_of(id: u32, kind: &TresKind, amount: u64) -> TresCount {
     let (class, name) = kind.class_and_name();
     TresCount { kind: class.into(), name: name.into(), id, count: amount.try_into().unwrap_or(i64::MAX) }
 }
@@ -40,12 +42,24 @@ impl Kinds {
         Self::selected(call, Selection::default())
     }
 
+    /// With no `slurmdbd` there is no listing, and only the built-in kinds have ids.
+    pub fn fetch_or_built_in(call: &mut Call) -> Result<Self, Problem> {
+        let pick = |reply| if let Reply::Row(row) = reply { row.tres } else { None };
+        match call.clients.accounting.collect::<_, Vec<_>>(&Request::List(Listing::Tres, Selection::default()), pick) {
+            Err(AccountingError::Refused(_)) => Ok(Self((1..).zip(TresKind::BUILT_IN).collect())),
+            kinds => Ok(Self(kinds?.into())),
+        }
+    }
+
     fn selected(call: &mut Call, selection: Selection) -> Result<Self, Problem> {
         Ok(Self(all_rows(call, Listing::Tres, selection)?.into_iter().filter_map(|row| row.tres).collect()))
     }
 
+    /// A kind that accounting does not know comes last, with the id 0.
     pub fn counts(&self, tres: &Tres) -> Vec<TresCount> {
-        self.0.iter().filter_map(|(id, kind)| Some(count_of(*id, kind, tres.get(kind)?))).collect()
+        let known = self.0.iter().filter_map(|(id, kind)| Some(count_of(*id, kind, tres.get(kind)?)));
+        let others = tres.iter().filter(|(kind, _)| self.0.iter().all(|(_, known)| known != *kind));
+        known.chain(others.map(|(kind, amount)| count_of(0, kind, amount))).collect()
     }
 
     /// With 0 for the kinds that `tres` lacks.

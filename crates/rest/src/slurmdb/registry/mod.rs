@@ -18,6 +18,7 @@ mod usage;
 pub mod users;
 pub mod wckeys;
 
+pub(super) use listings::found;
 pub use query::Query;
 
 use crate::Routes;

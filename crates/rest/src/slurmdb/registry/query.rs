@@ -1,11 +1,11 @@
 //! What the parameters of a path and a query select.
 
 use sluice_model::accounting::admin::{Criterion, Scope, Selection};
-use sluice_model::grammar::{local_zone, parse_moment_of_today};
 use sluice_model::{Name, Timestamp};
 
+use crate::Call;
 use crate::shape::{Csv, Table};
-use crate::{Call, Problem};
+use crate::slurmdb::history::moment;
 
 #[derive(Clone, Default)]
 pub struct Query {
@@ -67,14 +67,6 @@ macro_rules! parameters {
     };
 }
 pub(super) use parameters;
-
-/// Seconds since 1970, or a time as the commands take it.
-fn moment(text: &str) -> Result<Timestamp, Problem> {
-    match text.parse() {
-        Ok(seconds) => Ok(Timestamp::from_seconds(seconds)),
-        Err(_) => parse_moment_of_today(text, Timestamp::now(), local_zone()).map_err(Problem::unreadable),
-    }
-}
 
 pub(super) fn usage_period<P: AsMut<Query> + 'static>(t: &mut Table<(), P>) {
     t.parses("usage_start", "When the usage starts: by default, a day before its end", |it, v: String| {

@@ -9,11 +9,12 @@ use sluice_model::grammar::{GresList, MailTypes, Megabytes, SamplingIntervals, T
 use sluice_model::message::{Adjustment, JobEdit};
 use sluice_model::{
     Cause, CoreBinding, Gid, GresEdit, JobRequest, MemoryRule, Name, OpenMode, ProcessLimit, ResourceRequest, SetAside,
-    Sharing, Text, Timestamp,
+    Sharing, Text,
 };
 
 use super::super::words::{ExclusiveWord, JobFlag, KillFlag, MailWord, Profile, SharedWord};
 use super::super::{names, user};
+use super::spelt::{BareMoment, Moment, Size};
 use super::{CpuBindWord, Description, MemoryBindWord, Variables};
 use crate::Problem;
 use crate::Version::{V40, V41, V42};
@@ -48,10 +49,6 @@ fn name(value: Name) -> Option<Name> {
 
 fn count(number: u32) -> Option<u32> {
     (number > 0).then_some(number)
-}
-
-fn moment(seconds: u64) -> Option<Timestamp> {
-    (seconds > 0).then(|| Timestamp::from_seconds(seconds.try_into().unwrap_or(i64::MAX)))
 }
 
 fn time_limit(minutes: Amount<u32>) -> Option<TimeLimit> {
@@ -177,13 +174,13 @@ fn times(t: &mut Fields) {
     t.takes("time_minimum", "The shortest limit that will do, in minutes", |it, value: Amount<u32>| {
         it.edit(time_limit(value).filter(|_| value != Amount::Is(0)).map(JobEdit::TimeMin));
     });
-    t.takes("begin_time", "The earliest start, in seconds since 1970", |it, value: Amount<u64>| {
-        it.edit(value.number().and_then(moment).map(JobEdit::Begin));
+    t.takes("begin_time", "The earliest start, in seconds since 1970", |it, Moment(at)| {
+        it.edit(at.map(JobEdit::Begin));
     });
-    t.takes("deadline", "When it has to be over, in seconds since 1970", |it, value| {
-        it.edit(moment(value).map(JobEdit::Deadline))
+    t.takes("deadline", "When it has to be over, in seconds since 1970", |it, BareMoment(at)| {
+        it.edit(at.map(JobEdit::Deadline))
     });
-    t.takes("end_time", "When a running job's time is up", |it, value| it.edit(moment(value).map(JobEdit::EndTime)));
+    t.takes("end_time", "When a running job's time is up", |it, BareMoment(at)| it.edit(at.map(JobEdit::EndTime)));
     t.parses("dependency", "What it waits for, as afterok:7", |it, value: String| {
         judged(&value, Cause::Dependency).map(|terms| it.edit(JobEdit::Dependencies(terms.unwrap_or_default())))
     });
@@ -243,11 +240,11 @@ fn counts(t: &mut Fields) {
         it.edit(count(value).map(JobEdit::ThreadsPerCore))
     });
     t.takes("overcommit", "Allow more tasks than CPUs", |it, value| it.asked().overcommit = value);
-    t.takes("memory_per_node", "In megabytes; 0 or infinite is all of it", |it, value: Amount<u64>| {
+    t.takes("memory_per_node", "In megabytes; 0 or infinite is all of it", |it, Size(value)| {
         let size = if value == Amount::Infinite { Some(0) } else { value.number() };
         it.edit(size.map(|size| JobEdit::Memory(MemoryRule::PerNode(Megabytes(size)))));
     });
-    t.takes("memory_per_cpu", "In megabytes", |it, value: Amount<u64>| {
+    t.takes("memory_per_cpu", "In megabytes", |it, Size(value)| {
         it.edit(
             value.number().filter(|size| *size > 0).map(|size| JobEdit::Memory(MemoryRule::PerCpu(Megabytes(size)))),
         );

@@ -2,6 +2,7 @@
 //! makes to an empty request, so each has one meaning in both.
 
 mod fields;
+mod spelt;
 
 use std::num::NonZeroU32;
 use std::time::Duration;

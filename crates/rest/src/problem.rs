@@ -8,6 +8,10 @@ use sluice_protocol::{AccountingError, ClientError, Error};
 
 use crate::shape::{Table, object};
 
+const WRONG_TYPE: i32 = 9202;
+const UNKNOWN_WORD: i32 = 9207;
+const NOT_AN_OBJECT: i32 = 9209;
+
 #[derive(Clone, Debug)]
 pub struct Problem {
     pub status: Status,
@@ -39,7 +43,20 @@ impl Problem {
 
     /// A value of the wrong type, or out of range.
     pub fn unreadable(description: impl Display) -> Self {
-        Self::new(Status::BAD_REQUEST, 9202, "Unable to convert Data type", description)
+        Self::new(Status::INTERNAL_SERVER_ERROR, WRONG_TYPE, "Unable to convert Data type", description)
+    }
+
+    pub(crate) fn unknown_word(description: impl Display) -> Self {
+        Self::new(Status::INTERNAL_SERVER_ERROR, UNKNOWN_WORD, "Data parser unable to parse invalid flag", description)
+    }
+
+    pub(crate) fn not_an_object(description: impl Display) -> Self {
+        let error = "Data parser expected a dictionary or object";
+        Self::new(Status::INTERNAL_SERVER_ERROR, NOT_AN_OBJECT, error, description)
+    }
+
+    pub(crate) fn is_unreadable(&self) -> bool {
+        [WRONG_TYPE, UNKNOWN_WORD, NOT_AN_OBJECT].contains(&self.number)
     }
 
     /// Puts the context before the description.
@@ -49,11 +66,7 @@ impl Problem {
 
     /// To Slurm, a parameter that it cannot read makes the query invalid.
     pub(crate) fn in_parameter(self) -> Self {
-        if self.status == Status::BAD_REQUEST {
-            Self { source: self.source, ..Self::invalid_query(self.description) }
-        } else {
-            self
-        }
+        if self.is_unreadable() { Self { source: self.source, ..Self::invalid_query(self.description) } } else { self }
     }
 
     /// Names the field at fault, unless one inside it has been named.

@@ -45,7 +45,11 @@ Only root names another user or group. Nothing that is refused leaves a job.
   $ submit 'memory_per_cpu: 10, memory_per_node: 10'; submit 'minimum_nodes: 3, maximum_nodes: 2'; submit 'tasks: "many"'
   500 [2044]
   500 [2006]
-  400 [9202]
+  500 [9202]
+  $ submit 'mail_type: ["NEVER"]'; api POST 43/job/submit '{"job": 5}'; api GET '43/jobs?flags=NO'
+  500 [9207]
+  500 [9209]
+  422 [9000]
   $ token=$root; submit 'user_id: "user2", hold: true, minimum_cpus: 3, array: "1-3"'; token=$one
   200 2
   $ squeue -h -S i -o '%i %u %C'

@@ -54,7 +54,7 @@ Bad requests get a quick answer that names the cause. Without a good token the b
   431
   415
   $ code -H "$auth" -H "$json" -d "$(job '.tasks = "many"')" $url/job/submit; jq -r '.errors[].source' body
-  400
+  500
   job/tasks
   $ code -H "$auth" "$url/jobs?limit=few"; jq -r '.errors[].source' body
   422
@@ -131,14 +131,14 @@ It outlasts the controller, and says at once that it is down.
   UP
   root
 
-A private cluster prints a line that works, and lets nobody in without a token.
+A private cluster prints a line that works, and lets nobody in without a token. It heeds no old SLURM_JWT.
 
   $ unset SLURM_CONF
-  $ line=$(as-user user1 sluice up --accounting | grep curl)
+  $ line=$(as-user user1 env SLURM_JWT=old sluice up --accounting | grep curl)
   $ as-user user1 bash -c "$line -s" | jq -r '.meta.client.user, (.nodes | length)'
   user1
   1
   $ code "${line##* }"; code -H "$auth" "${line##* }"
   401
   511
-  $ as-user user1 sluice down > /dev/null
+  $ as-user user1 env SLURM_JWT=old sluice down > /dev/null

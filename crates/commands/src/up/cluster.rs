@@ -141,7 +141,7 @@ impl Cluster {
         let started: Vec<_> = starting.into_iter().map(|daemon| self.await_start(daemon?)).collect();
         started.into_iter().collect::<Result<(), _>>()?;
 
-        let mut client = Client::new(&config.settings);
+        let mut client = own_client(&config.settings);
         if !wait_until(START_PATIENCE, || every_node_responds(&mut client)) {
             let logs = self.folder.join("logs");
             return Err(Failure::error(format_args!("the nodes did not register; see {}", logs.display())));
@@ -222,7 +222,7 @@ impl Cluster {
 
     /// A client, if the controller answers.
     pub fn client(&self) -> Option<Client> {
-        let mut client = Client::new(&Settings::load(&self.conf()).ok()?);
+        let mut client = own_client(&Settings::load(&self.conf()).ok()?);
         client.ping().ok().map(|()| client)
     }
 
@@ -240,6 +240,13 @@ impl Cluster {
 
 fn random_text() -> String {
     format!("{:032x}", u128::from_be_bytes(random_nonce().0))
+}
+
+/// `SLURM_JWT` may hold an old token, or another cluster's.
+fn own_client(settings: &Settings) -> Client {
+    let mut client = Client::new(settings);
+    client.present(None);
+    client
 }
 
 fn every_node_responds(client: &mut Client) -> bool {

@@ -56,13 +56,17 @@ impl<N: Number> Described for Amount<N> {
     fn schema(book: &mut Book) -> Value {
         let ending = if book.version == Version::V40 { "no_val" } else { "no_val_struct" };
         book.refer(&format!("{}_{ending}", N::NAME), |book| {
+            let mut number = N::schema(book);
+            if book.version == Version::V40 && number["type"] == "integer" {
+                number["format"] = "int64".into();
+            }
             json!({
                 "type": "object",
                 "description": "A number that may be unset or infinite. A request may give the bare number instead.",
                 "properties": {
                     "set": {"type": "boolean", "description": "Whether the number counts"},
                     "infinite": {"type": "boolean", "description": "Whether it is infinite"},
-                    "number": N::schema(book),
+                    "number": number,
                 },
             })
         })

@@ -261,7 +261,7 @@ impl<S: 'static, D: 'static> Table<S, D> {
     }
 
     fn take_group(&self, layout: &Layout, draft: &mut D, value: &Value, reading: &mut Reading) -> Result<(), Problem> {
-        let given = value.as_object().ok_or_else(|| expected("an object", value))?;
+        let given = value.as_object().ok_or_else(|| Problem::not_an_object(expected("an object", value)))?;
         let mut known = 0;
         for (name, slot) in &layout.0 {
             let Some(value) = given.get(*name) else { continue };

@@ -49,6 +49,17 @@ fn each_version_shows_and_describes_only_its_own_fields_and_words() {
 }
 
 #[test]
+fn every_whole_amount_has_64_bits_in_the_oldest_version() {
+    let format = |version, name: &str| {
+        let mut book = Book::new(version);
+        Lamp::schema(&mut book);
+        book.schemas[name]["properties"]["number"]["format"].clone()
+    };
+    assert_eq!(format(Version::V40, "v0.0.40_uint32_no_val"), "int64");
+    assert_eq!(format(Version::V43, "v0.0.43_uint32_no_val_struct"), "int32");
+}
+
+#[test]
 fn complex_values_are_bare() {
     let shown = |hours| json!(Lamp { hours, ..Lamp::default() }.show(Version::DEFAULT).into_complex());
     assert_eq!(shown(Amount::Is(5)), json!({"name": null, "life": {"hours": 5}, "colours": []}));
@@ -102,7 +113,7 @@ proptest! {
     }
 
     #[test]
-    fn any_value_is_taken_or_refused_as_the_clients_fault(value in any_value()) {
-        prop_assert!(take(&value).err().is_none_or(|problem| problem.status.is_client_error()));
+    fn any_value_is_taken_or_refused_as_unreadable(value in any_value()) {
+        prop_assert!(take(&value).err().is_none_or(|problem| problem.is_unreadable()));
     }
 }

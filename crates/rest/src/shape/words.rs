@@ -75,6 +75,6 @@ pub fn take_word<V: Vocabulary>(value: &Value, reading: &mut Reading) -> Result<
     let found = words_of::<V>(reading.version).find(|(_, word)| word.eq_ignore_ascii_case(&given));
     found.map(|(value, _)| value).ok_or_else(|| {
         let known: Vec<_> = words_of::<V>(reading.version).map(|(_, word)| word).collect();
-        Problem::unreadable(format_args!("expected one of {}", known.join(", ")))
+        Problem::unknown_word(format_args!("expected one of {}", known.join(", ")))
     })
 }

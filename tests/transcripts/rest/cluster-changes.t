@@ -28,8 +28,8 @@ Hidden partitions, future nodes, and lists that have not changed.
   ["main","secret"]
   ["secret"]
   $ api GET node/later '' "$why"
-  422
-  [9000,"there is no node later"]
+  200
+  [0,"there is no node later"]
   $ for list in nodes partitions reservations; do api GET "$list?update_time=4000000000"; api GET "$list?update_time=1"; done | xargs
   304 200 304 200 304 200
 

@@ -1,6 +1,8 @@
 What a submission leaves out gets Slurm's defaults, and what does not exist gets Slurm's answers.
 
 % with: accounting rest
+% slurm.conf: PartitionName=main Nodes=ALL Default=YES
+% slurm.conf: PartitionName=other Nodes=ALL
 
   $ api() {
   >   curl -s -o body -w '%{http_code} ' -X "$1" -H "X-SLURM-USER-TOKEN: $token" \
@@ -40,7 +42,7 @@ The flags tell which defaults a job has. A size or a time may be written as for 
   1G 2095-01-01T00:00:00
   $ api GET slurm/job/3 '' '.jobs[].flags'
   200 ["EXACT_MEMORY_REQUESTED","USING_DEFAULT_ACCOUNT","USING_DEFAULT_PARTITION","USING_DEFAULT_QOS","USING_DEFAULT_WCKEY","PARTITION_ASSIGNED"]
-  $ api POST slurm/job/3 '{"partition": "main", "account": "root"}'; api GET slurm/job/3 '' '.jobs[].flags'
+  $ api POST slurm/job/3 '{"partition": "other", "account": "root"}'; api GET slurm/job/3 '' '.jobs[].flags'
   200 []
   200 ["EXACT_MEMORY_REQUESTED","USING_DEFAULT_QOS","USING_DEFAULT_WCKEY"]
 

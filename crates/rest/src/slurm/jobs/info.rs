@@ -104,7 +104,7 @@ impl JobInfo {
             (request.has_default_partition, JobFlag::USING_DEFAULT_PARTITION),
             (request.charge.is_default_qos || request.qos.is_none(), JobFlag::USING_DEFAULT_QOS),
             (request.wckey.as_ref().is_none_or(|key| key.starts_with('*')), JobFlag::USING_DEFAULT_WCKEY),
-            (job.is_pending() && job.eligible.is_none(), JobFlag::DEPENDENT),
+            (job.is_pending() && (job.hold.is_some() || job.awaited.is_some()), JobFlag::DEPENDENT),
             (request.has_default_partition, JobFlag::PARTITION_ASSIGNED),
             (job.run().is_some_and(|run| run.is_backfilled), JobFlag::BACKFILL_ATTEMPTED),
             (request.step_manager, JobFlag::STEPMGR_ENABLED),

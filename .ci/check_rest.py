@@ -101,6 +101,8 @@ def breaches(document: Json, operation: Json, answer: Json) -> dict[Breach, str]
     validator = Draft4Validator({"allOf": [schema], "components": document["components"]})
     found = {}
     for error in validator.iter_errors(answer):
+        if error.instance is None and error.schema.get("nullable"):
+            continue
         place = "/".join("*" if isinstance(step, int) else step for step in error.absolute_path)
         keyword = error.message if error.validator == "required" else str(error.validator)
         # Slurm requires a nested field by its path, such as cpus/count.
@@ -158,10 +160,10 @@ def faults(folder: Path) -> Iterator[str]:
         found = breaches(our_document, our_description, answer)
         # Slurm's document gives this route the schema of /jobs/, which its answer is nothing like.
         if not name.endswith("/jobs/state/"):
-            found |= breaches(document, operation.description, answer)
+            against_slurms = breaches(document, operation.description, answer)
+            found |= {breach: message for breach, message in against_slurms.items() if breach not in excused}
         for breach, message in found.items():
-            if breach not in excused:
-                yield f"{name}: {breach[0]}: {message}"
+            yield f"{name}: {breach[0]}: {message}"
 
 
 def main() -> None:

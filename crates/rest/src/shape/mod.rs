@@ -40,6 +40,8 @@ pub trait Taken: Described + Sized {
     fn take(value: &Value, reading: &mut Reading) -> Result<Self, Problem>;
 }
 
+const SCHEMAS: &str = "#/components/schemas/";
+
 /// The named schemas of one version.
 pub struct Book {
     pub version: Version,
@@ -57,11 +59,19 @@ impl Book {
             return describe(self);
         }
         let name = format!("{}_{name}", self.version);
-        let reference = json!({"$ref": format!("#/components/schemas/{name}")});
+        let reference = json!({"$ref": format!("{SCHEMAS}{name}")});
         if !self.schemas.contains_key(&name) {
             let schema = describe(self);
             self.schemas.insert(name, schema);
         }
         reference
+    }
+
+    /// A reference can have no keyword beside it, so it is the schema behind it that allows `null`.
+    pub fn allow_null(&mut self, mut schema: Value) -> Value {
+        let name = schema["$ref"].as_str().and_then(|reference| reference.strip_prefix(SCHEMAS));
+        let named = name.and_then(|name| self.schemas.get_mut(name));
+        named.unwrap_or(&mut schema)["nullable"] = true.into();
+        schema
     }
 }

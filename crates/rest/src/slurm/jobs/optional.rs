@@ -10,7 +10,8 @@ pub struct Nullable<T>(pub Option<T>);
 
 impl<T: Described> Described for Nullable<T> {
     fn schema(book: &mut Book) -> Value {
-        T::schema(book)
+        let schema = T::schema(book);
+        book.allow_null(schema)
     }
 
     fn blank(version: Version) -> Data {

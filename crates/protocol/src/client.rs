@@ -148,7 +148,8 @@ impl Client {
             // On a new connection the token is checked anew, and its user may be known by then.
             (_, Reply::Refused(refusal)) if refusal.cause == Cause::Authentication => false,
             // Another copy may still be on its way, and would be taken for a new change once the receipt is gone.
-            (Request::Change(key, _), _) if copies == 1 => connection.send(&Request::Received(*key)).is_ok(),
+            // It goes with the next request, or at the end, which spares the controller a wake-up.
+            (Request::Change(key, _), _) if copies == 1 => connection.queue(&Request::Received(*key)).is_ok(),
             _ => true,
         };
         self.idle = is_usable.then_some(connection);

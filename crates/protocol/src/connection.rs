@@ -18,6 +18,7 @@ use crate::{Authenticator, Endpoint, Error, Token, token};
 
 /// How long a full queue on the Unix socket, which may be a squatter's, delays the move to TCP.
 const PATIENCE_BEFORE_TCP: Duration = Duration::from_millis(50);
+const LAST_WORDS: Duration = Duration::from_millis(1);
 
 trait Stream: Read + Write + Send {
     fn set_timeout(&self, timeout: Option<Duration>) -> io::Result<()>;
@@ -46,6 +47,15 @@ pub struct Connection {
     token: Option<Token>,
     /// It has no identity of its own to go back to.
     needs_token: bool,
+}
+
+impl Drop for Connection {
+    /// What is still queued goes out, unless the server has stopped reading.
+    fn drop(&mut self) {
+        if !self.outbox.pending().is_empty() && self.stream.set_timeout(Some(LAST_WORDS)).is_ok() {
+            _ = self.outbox.write_to(&mut self.stream);
+        }
+    }
 }
 
 impl Connection {
@@ -95,7 +105,8 @@ impl Connection {
         if pin.is_none_or(|pin| !pins.contains(&pin)) {
             return Err(Error::Authentication("the server does not hold the key that server_pin names".into()));
         }
-        let mut this = Self { token: Some(token.clone()), needs_token: true, ..Self::new(stream, timeout)? };
+        let mut this = Self::new(stream, timeout)?;
+        (this.token, this.needs_token) = (Some(token.clone()), true);
         this.queue(&Greeting::before_token())?;
         this.send(token)?;
         this.inbox.receive_within::<Greeting>(&mut this.stream, MAX_GREETING)?.ok_or(Error::Closed)?;

@@ -1,8 +1,9 @@
 //! Users, associations and QOS with what they have used, as far as `PrivateData` lets the caller see them.
 
-use sluice_model::accounting::{Association, CountLimit, Limits, Meter, Qos, Scope, TresLimit};
+use sluice_model::accounting::{Association, CountLimit, Limits, Meter, PastUsage, Qos, Scope, TresLimit};
 use sluice_model::message::{AssociationView, Consumption, QosView, Standing, StandingFilter, StandingKind};
 use sluice_model::{AssociationId, Name, Shared, Tres, Uid};
+use sluice_scheduler::Site;
 
 use crate::{Caller, Cluster};
 
@@ -115,8 +116,16 @@ impl Cluster {
         }
     }
 
+    /// As in Slurm, a run adds to it at each `PriorityCalcPeriod` and at its end.
+    fn shown_usage(&self, scope: Scope) -> PastUsage {
+        let is_growing = !self.accounts.tallies.of(scope).runs.is_empty();
+        let stored = self.accounts.past.get(&scope).filter(|_| is_growing);
+        let now = stored.map_or(self.now, |stored| stored.at.max(self.period_began()));
+        Site { now, ..self.site() }.usage_until_now(scope)
+    }
+
     fn consumption(&self, scope: Scope) -> Consumption {
-        let (tally, used) = (self.accounts.tallies.of(scope), self.site().usage_until_now(scope));
+        let (tally, used) = (self.accounts.tallies.of(scope), self.shown_usage(scope));
         let each_kind = |amount: &dyn Fn(&Meter, &sluice_model::TresKind) -> u64| {
             Tres::of_present(used.seconds.keys().filter_map(|meter| match meter {
                 Meter::Tres(kind) => Some((kind.clone(), amount(meter, kind))),

@@ -38,6 +38,10 @@ impl Cluster {
         self.settings().multifactor.as_ref().map_or(USUAL_PERIOD, |weights| weights.period)
     }
 
+    pub(super) fn period_began(&self) -> Timestamp {
+        self.timers.due(Timer::Accounts(Chore::Period)).map_or(self.now, |next| next.minus(self.period()))
+    }
+
     fn work_of_ranking(&self) -> usize {
         self.accounts.ranking.size() + self.queue.class_count()
     }

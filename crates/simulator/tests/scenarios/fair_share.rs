@@ -31,6 +31,16 @@ fn usage_counts_up_the_tree_while_a_job_runs_and_outlasts_restarts() {
 }
 
 #[test]
+fn a_running_job_shows_in_the_usage_at_each_period_and_at_its_end() {
+    let mut cluster = two_users("PriorityDecayHalfLife=0\nPriorityUsageResetPeriod=YEARLY\nPriorityCalcPeriod=1");
+    cluster.submit("runs=100");
+    for (wait, shown) in [(50, 0), (20, 60), (40, 100)] {
+        cluster.pass(seconds(wait));
+        assert_eq!(usage(&cluster, "user1"), shown);
+    }
+}
+
+#[test]
 fn usage_halves_in_a_half_life() {
     let mut cluster = two_users("PriorityDecayHalfLife=60");
     cluster.submit("tasks=4 runs=60");

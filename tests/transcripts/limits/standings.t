@@ -39,7 +39,9 @@ sshare and scontrol show assoc_mgr show each limit with its use. Only an operato
 
 A coordinator can not undo the account's usage.
 
-  $ await 'sshare -n -P -U -u user1 -o rawusage | grep -q "^[1-9]"'; scancel 1; await-idle
+  $ await 'squeue -h -o %M | grep -qv "^0:0[01]"'; scancel 1; await-idle
+  $ sshare -n -P -U -u user1 -o rawusage
+  [1-9][0-9]* (re)
   $ sacctmgr -i add coordinator account=big names=user1 > /dev/null
   $ as-user user1 sacctmgr -i modify user user1 where account=big set rawusage=0 > /dev/null 2>&1
   [1]

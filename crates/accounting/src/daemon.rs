@@ -90,6 +90,7 @@ fn start(options: &Options) -> Result<(), Fatal> {
     options.niceness.map_or(Ok(()), sluice_daemon::set_niceness)?;
     let slurm_uid = config.common.slurm_uid()?;
     let authenticator = Authenticator::for_daemon(&config.common)?;
+    authenticator.show_certificate_of(sluice_config::Daemon::Slurmdbd)?;
     daemon.become_user(slurm_uid)?;
     authenticator.accept_tokens()?;
     if options.change_folder || options.mode == Mode::Background {
@@ -120,7 +121,7 @@ async fn serve(
     if let Err(error @ database::Error::Newer(_)) = service.furnish().await {
         return Err(error.into());
     }
-    let mut listener = Listener::bind(&Endpoint::own_slurmdbd(&service.config()), authenticator)?;
+    let mut listener = Listener::bind(&Endpoint::own_slurmdbd(&service.config()), authenticator.clone())?;
     tokio::spawn(watch_database(service.clone()));
     tokio::spawn(crate::archive::purge_regularly(service.clone()));
     tracing::info!("{PROGRAM} version {} started", sluice_model::SLURM_VERSION);
@@ -133,14 +134,14 @@ async fn serve(
             }
             signal = signals.next() => match signal {
                 Signal::Terminate => break,
-                Signal::Reconfigure => _ = reconfigure(&mut daemon, &service, options),
+                Signal::Reconfigure => _ = reconfigure(&mut daemon, &service, &authenticator, options),
                 Signal::ReopenLog => {
                     daemon.reopen_log(load(&service.config().common.path).ok().map(|it| log_options(&it, options)));
                 }
             },
             Some(command) = commands.recv() => match command {
                 Command::Reconfigure(done) => {
-                    let outcome = reconfigure(&mut daemon, &service, options);
+                    let outcome = reconfigure(&mut daemon, &service, &authenticator, options);
                     _ = done.send(outcome.map_err(|error| Cause::InvalidArgument.because(error.to_string())));
                 }
                 Command::Shutdown => {
@@ -157,7 +158,13 @@ async fn serve(
 }
 
 /// A file with a fault changes nothing.
-fn reconfigure(daemon: &mut Daemon, service: &Service, options: &Options) -> Result<(), Fatal> {
+fn reconfigure(
+    daemon: &mut Daemon,
+    service: &Service,
+    authenticator: &Authenticator,
+    options: &Options,
+) -> Result<(), Fatal> {
+    authenticator.reload();
     let earlier = service.config();
     let loaded = load(&earlier.common.path).and_then(|config| {
         sluice_daemon::heed_notices(&config.notices, sluice_config::Daemon::Slurmdbd)?;

@@ -34,6 +34,7 @@ fn listings() -> Vec<Listing> {
     vec![
         crate::sacct::TABLE.listing(),
         crate::sacctmgr::TABLE.listing(),
+        crate::sackd::TABLE.listing(),
         Parser::new(Command::Salloc).listing(),
         crate::sattach::TABLE.listing(),
         Parser::new(Command::Sbatch).listing(),

@@ -14,7 +14,7 @@ use std::io::{self, BufWriter, ErrorKind, Stdout, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use sluice_config::{Settings, locate};
+use sluice_config::Settings;
 use sluice_model::describe;
 pub use sluice_rest::people::{find_group, find_user, group_name, user_name};
 
@@ -161,7 +161,7 @@ fn write_failure(error: io::Error) -> Failure {
 
 /// The settings of the cluster that this command belongs to.
 pub fn settings() -> Result<Settings, Failure> {
-    Settings::load(&locate(None))
+    sluice_protocol::configless::settings(None)
         .map_err(|faults| Failure::error(faults).then(Failure::fatal("Unable to process configuration file")))
 }
 

@@ -17,6 +17,7 @@ mod job_options;
 mod link;
 mod sacct;
 mod sacctmgr;
+mod sackd;
 mod salloc;
 mod sattach;
 mod sbatch;
@@ -57,6 +58,7 @@ type Main = fn(Vec<OsString>) -> ExitCode;
 const COMMANDS: &[(&str, Main)] = &[
     ("sacct", sacct::main),
     ("sacctmgr", sacctmgr::main),
+    ("sackd", sackd::main),
     ("salloc", salloc::main),
     ("sattach", sattach::main),
     ("sbatch", sbatch::main),

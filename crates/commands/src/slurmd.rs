@@ -5,13 +5,14 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use sluice_config::{Config, Merged, locate};
+use sluice_config::Merged;
 use sluice_daemon::Mode;
 use sluice_model::Support::{Moot, Refused, Unbuilt};
 use sluice_model::{Device, NodeSpec, Vendor, is_gpu_share};
 use sluice_node::gres::detect::{detect_any, summary};
 use sluice_node::slurmd::{self, Boot};
 use sluice_node::{gres, hardware, inspect};
+use sluice_protocol::configless::Source;
 
 use crate::console::{self, Failure, Output};
 use crate::getopt::Argument::{self, Optional, Required};
@@ -29,12 +30,32 @@ pub const TABLE: Table<Options> = Table::new(
     "",
     "Run jobs on this node for the controller.",
     &[
-        Opt::inert("--authinfo", Required("INFO"), "AuthInfo for fetching the configuration", Refused),
+        Opt::value("--authinfo", "INFO", "AuthInfo for fetching the configuration", |o, info| {
+            o.daemon.fetching.auth_info = Some(info.to_string());
+            Ok(())
+        }),
         Opt::flag("-b", "Tell the controller that the machine has rebooted", |o| o.daemon.boot = Boot::Pretended),
+        Opt::value(
+            "--ca-cert-file",
+            "FILE",
+            "Fetch only from a controller that this authority has certified",
+            |o, file| {
+                o.daemon.fetching.authority = Some(file.as_os_str().into());
+                Ok(())
+            },
+        ),
         Opt::inert("-c", Argument::None, "Clear stale locks", Moot("every lock ends with the process that holds it")),
         Opt::flag("-C", "Print this machine as a line for slurm.conf, and exit", |o| o.describes_machine = true),
         Opt::inert("--conf", Required("SETTINGS"), "The settings of a dynamic node", Refused),
-        Opt::inert("--conf-server", Required("HOST[:PORT]"), "Fetch the configuration from there", Refused),
+        Opt::value(
+            "--conf-server",
+            "HOST[:PORT],...",
+            "Fetch the configuration from the first that answers",
+            |o, list| {
+                o.daemon.fetching.servers = Some(list.to_string());
+                Ok(())
+            },
+        ),
         Opt::inert("-d", Required("FILE"), "The step supervisor's program", Moot("slurmd is its own supervisor")),
         Opt::flag("-D", "Stay in the foreground, and log to stderr too", |o| o.daemon.mode = Mode::Foreground),
         Opt::inert("--extra", Required("TEXT"), "Set the node's Extra field", Unbuilt),
@@ -88,7 +109,8 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 
 /// On standard error, where Slurm's log has it.
 fn describe_gres(options: &slurmd::Options) -> Result<(), Failure> {
-    let config = Config::load(&locate(options.config_file.as_deref())).map_err(Failure::error)?;
+    let config =
+        Source::for_daemon(options.config_file.as_deref(), &options.fetching).config().map_err(Failure::error)?;
     let spec = inspect::find_node(&config, options.node.as_deref()).map_err(Failure::error)?;
     let Merged { devices, warnings, .. } = gres::survey(&config.gres, spec, Duration::ZERO);
     warnings.iter().for_each(console::warning);

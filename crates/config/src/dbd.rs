@@ -207,6 +207,7 @@ impl DbdConfig {
                 key,
                 AuthAltTypes | AuthAltParameters | AuthInfo | AuthType | DbdAddr | DbdHost | DbdPort | PidFile
             ) || (SlurmUser..=StorageUser).contains(&key)
+                || matches!(key, CommunicationParameters | TLSParameters | TLSType)
         };
         let changed = DbdKey::ALL.iter().filter(|&&key| is_fixed(key) && self.keys.text(key) != earlier.keys.text(key));
         changed.map(|key| key.key().name).collect()
@@ -247,9 +248,12 @@ fn common_settings(path: &Path, keys: &Given<DbdKey>) -> Settings {
         (AuthAltParameters, ClusterKey::AuthAltParameters),
         (AuthInfo, ClusterKey::AuthInfo),
         (AuthType, ClusterKey::AuthType),
+        (CommunicationParameters, ClusterKey::CommunicationParameters),
         (LogTimeFormat, ClusterKey::LogTimeFormat),
         (PrivateData, ClusterKey::PrivateData),
         (SlurmUser, ClusterKey::SlurmUser),
+        (TLSParameters, ClusterKey::TLSParameters),
+        (TLSType, ClusterKey::TLSType),
     ];
     for (own, common) in pairs {
         if let Some(entry) = keys.entry(own) {

@@ -5,6 +5,7 @@
 
 mod accounting;
 mod beside;
+mod connections;
 mod containment;
 mod dbd;
 mod effective;
@@ -29,6 +30,7 @@ mod scheduling;
 mod scripts;
 mod selection;
 mod settings;
+mod shipment;
 mod syntax;
 mod tokens;
 mod topology;
@@ -37,6 +39,7 @@ mod value;
 mod yaml;
 
 pub use accounting::{AccountingPrivacy, AccountingSettings, AccountingStorage};
+pub use connections::{Communication, IpFamilies, KeepAlive, KeyFiles, RateLimit, SiteTls};
 pub use containment::{
     CgroupSettings, CgroupVersion, ContainerSettings, Containers, Containment, DaemonPlace, MemoryLimits, MemoryPolicy,
     SystemdUse,
@@ -48,7 +51,9 @@ pub use history::HistorySettings;
 pub use keys::{COMPANION_KEYS, Choice, Key, SECTIONS, Section};
 pub use launching::{Broadcast, Compression, DefaultMpi, Launching};
 pub use load::Config;
-pub use locate::{locate, private_cluster_folder, private_cluster_is_running};
+pub use locate::{
+    CACHE_FOLDER, HOST_FOLDER_LINK, cached_file, local_file, locate, private_cluster_folder, private_cluster_is_running,
+};
 pub use mpi::MpiSettings;
 pub use partition_edit::{EditError, check_partition_edit};
 pub use report::{Daemon, Fault, Faults, Notice, Place, Severity};
@@ -58,6 +63,7 @@ pub use scheduling::{Backfill, Multifactor, Pace, PreemptionPolicy};
 pub use scripts::{CheckedStates, HealthCheck, Programs, ScriptFlags, Scripts};
 pub use selection::{NodeSet, NodesError};
 pub use settings::*;
+pub use shipment::Shipment;
 pub use tokens::TokenSettings;
 pub use topology::TopologySettings;
 pub use usage::UsageSettings;

@@ -41,6 +41,8 @@ pub struct Config {
     pub resources: Vec<HierarchicalResource>,
     pub gres: GresConf,
     pub mpi: MpiSettings,
+    /// `None` without `enable_configless`.
+    pub shipment: Option<crate::Shipment>,
     /// Whose clocks recurring reservations go by: this process's for `load`, and UTC for `parse`.
     pub zone: TimeZone,
     pub containment: Containment,
@@ -58,6 +60,16 @@ impl Settings {
         };
         require_controller(&contents, path, &mut report);
         let settings = resolve::settings(path.into(), &contents.cluster, &mut report);
+        report.finish().map(|_| settings)
+    }
+
+    /// The defaults, for a host that has yet to fetch the file that would be at `path`.
+    pub fn before_fetching(path: &Path, auth_info: Option<&str>) -> Result<Self, Faults> {
+        let (mut keys, mut report) = (Given::default(), Report::default());
+        if let Some(value) = auth_info {
+            keys.set(ClusterKey::AuthInfo, value, &Place::whole(Path::new("--authinfo")), &mut report);
+        }
+        let settings = resolve::settings(path.into(), &keys, &mut report);
         report.finish().map(|_| settings)
     }
 }
@@ -112,7 +124,9 @@ impl Config {
         }
         let settings = resolve::settings(path, &keys, &mut report);
         let nodes = nodes::define(nodes, &settings, &mut report);
+        let ships = matches!(beside, Beside::File(_)) && keys.has(ClusterKey::SlurmctldParameters, "enable_configless");
         let mut config = Self {
+            shipment: ships.then(|| crate::Shipment::gather(&settings, &mut report)),
             gres: GresConf::load(beside, &settings.gres, &mut report),
             settings,
             nodes,

@@ -12,6 +12,10 @@ use bstr::ByteSlice;
 use nix::unistd::{User, getuid};
 
 const SYSTEM_FILE: &str = "/etc/slurm/slurm.conf";
+/// Where a host's `slurmd` or `sackd` shows commands the files that it has fetched.
+pub const CACHE_FOLDER: &str = "/run/slurm/conf";
+/// Among fetched files, a link to the folder of those that are never sent.
+pub const HOST_FOLDER_LINK: &str = ".host";
 
 /// More than any real chain of wrappers and shells within a job.
 const MAX_ANCESTORS: usize = 128;
@@ -19,14 +23,27 @@ const MAX_ANCESTORS: usize = 128;
 /// The first of: `explicit` (from `-f`), `SLURM_CONF`, the file of the job that this process runs in, that of this
 /// user's running `sluice up`, and the system's. The path is absolute.
 pub fn locate(explicit: Option<&Path>) -> PathBuf {
+    chosen_file(explicit).unwrap_or_else(|| SYSTEM_FILE.into())
+}
+
+/// The same, but `None` where that comes to the system's file and there is none.
+pub fn local_file(explicit: Option<&Path>) -> Option<PathBuf> {
+    let is_missing = || Path::new(SYSTEM_FILE).try_exists().is_ok_and(|exists| !exists);
+    chosen_file(explicit).or_else(|| (!is_missing()).then(|| SYSTEM_FILE.into()))
+}
+
+pub fn cached_file() -> Option<PathBuf> {
+    Some(Path::new(CACHE_FOLDER).join(crate::Shipment::MAIN_FILE)).filter(|file| file.exists())
+}
+
+fn chosen_file(explicit: Option<&Path>) -> Option<PathBuf> {
     let from_environment = || env::var_os("SLURM_CONF").filter(|path| !path.is_empty()).map(PathBuf::from);
     let file = explicit
         .map(Path::to_owned)
         .or_else(from_environment)
         .or_else(file_of_enclosing_job)
-        .or_else(file_of_private_cluster)
-        .unwrap_or_else(|| SYSTEM_FILE.into());
-    path::absolute(&file).unwrap_or(file)
+        .or_else(file_of_private_cluster)?;
+    Some(path::absolute(&file).unwrap_or(file))
 }
 
 /// Where `sluice up` keeps this user's cluster. `None` if the folder is someone else's, as it is for a root shell

@@ -48,7 +48,11 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
             _ => settings::AuthType::Munge,
         },
         munge_socket: keys.option(AuthInfo, "socket").filter(|path| !path.is_empty()).map(Into::into),
+        key_files: crate::KeyFiles::default(),
         tokens: crate::TokenSettings::new(keys, report),
+        site_tls: crate::SiteTls::new(keys),
+        communication: crate::Communication::new(keys, report),
+        rate_limit: crate::RateLimit::new(keys, report),
         message_timeout: seconds(MessageTimeout),
 
         state_save_location: keys.text(StateSaveLocation).into(),

@@ -24,7 +24,11 @@ pub struct Settings {
     pub auth: AuthType,
     /// `None`: the one that libmunge was built for.
     pub munge_socket: Option<PathBuf>,
+    pub key_files: crate::KeyFiles,
     pub tokens: crate::TokenSettings,
+    pub site_tls: Option<crate::SiteTls>,
+    pub communication: crate::Communication,
+    pub rate_limit: Option<crate::RateLimit>,
     pub message_timeout: Duration,
 
     pub state_save_location: PathBuf,
@@ -137,7 +141,13 @@ impl Settings {
         uid_of("SlurmdUser", &self.slurmd_user)
     }
 
-    /// A companion file, such as `slurm.key`.
+    /// A key or a certificate, such as `slurm.key`. Those are never fetched, so they are not beside a fetched copy.
+    pub fn host_file(&self, file_name: &str) -> PathBuf {
+        let host_folder = std::fs::read_link(self.beside(crate::HOST_FOLDER_LINK));
+        host_folder.map_or_else(|_| self.beside(file_name), |folder| folder.join(file_name))
+    }
+
+    /// A companion file, such as `gres.conf`.
     pub fn beside(&self, file_name: &str) -> PathBuf {
         self.path.with_file_name(file_name)
     }

@@ -58,6 +58,10 @@ async fn converse(
             }
         };
         let caller = identify(context, identity).await;
+        if let Err(cause) = crate::rate_limit::admit(context, &caller, &request) {
+            send(&mut sender, &Reply::Refused(cause.into())).await?;
+            continue;
+        }
         if let Err(cause) = caller.may_send(&request) {
             tracing::warn!("refused a request that uid {} may not make", identity.uid);
             send(&mut sender, &Reply::Refused(cause.into())).await?;

@@ -23,6 +23,7 @@ pub(crate) struct Context {
     pub blobs: Mutex<BlobCache>,
     pub topics: Topics,
     pub freshness: crate::freshness::Freshness,
+    pub buckets: crate::rate_limit::Buckets,
     pub statistics: Recorder,
     pub accounting: Accounting,
     pub directory: Directory,

@@ -11,6 +11,7 @@
 mod accounting;
 mod blobs;
 mod committer;
+mod configless;
 mod connection;
 mod context;
 mod directory;
@@ -19,6 +20,7 @@ mod freshness;
 mod mail;
 mod node_link;
 mod query;
+mod rate_limit;
 mod reservations;
 mod rpc;
 mod scripts;

@@ -77,6 +77,8 @@ async fn replies<'a>(
             context.statistics.reset();
             Box::new(std::iter::empty())
         }
+        Query::ConfigFiles => Box::new(crate::configless::files(cluster, caller)?.into_iter()),
+        Query::Edition => one(crate::configless::edition(cluster)?),
         Query::Caller => one(Reply::Caller(caller.user.clone())),
         Query::Token(request) => {
             let tokens = context.authenticator.tokens().ok_or(Cause::PluginNotLoaded)?;

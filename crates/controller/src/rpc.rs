@@ -26,7 +26,7 @@ const ONE_JOB: Kind = Kind(2021, "REQUEST_JOB_INFO_SINGLE");
 /// `None` for what has no counterpart in Slurm.
 pub(crate) fn of_request(request: &Request) -> Option<Kind> {
     match request {
-        Request::Query(Query::Accounted | Query::Caller | Query::LastUpdate)
+        Request::Query(Query::Accounted | Query::Caller | Query::LastUpdate | Query::Edition)
         | Request::Accounting
         | Request::Present(_) => None,
         Request::Query(query) => Some(of_query(query)),
@@ -40,7 +40,8 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
 
 fn of_query(query: &Query) -> Kind {
     match query {
-        Query::Ping | Query::Accounted | Query::Caller | Query::LastUpdate => PING,
+        Query::Ping | Query::Accounted | Query::Caller | Query::LastUpdate | Query::Edition => PING,
+        Query::ConfigFiles => Kind(2015, "REQUEST_CONFIG"),
         Query::Token(_) => Kind(5039, "REQUEST_AUTH_TOKEN"),
         Query::Jobs(filter) | Query::DetailedJobs(filter) if filter.jobs.len() == 1 => ONE_JOB,
         Query::Jobs(_) | Query::DetailedJobs(_) => Kind(2003, "REQUEST_JOB_INFO"),

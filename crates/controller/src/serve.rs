@@ -76,6 +76,7 @@ fn start(options: &Options) -> Result<(), Fatal> {
 
     let slurm_uid = settings.slurm_uid()?;
     let authenticator = Authenticator::for_daemon(settings)?;
+    authenticator.show_certificate_of(sluice_config::Daemon::Slurmctld)?;
     create_state_folder(&settings.state_save_location, slurm_uid)?;
     daemon.become_user(slurm_uid)?;
     authenticator.accept_tokens()?;
@@ -131,6 +132,7 @@ async fn serve(
             signal = signals.next() => match signal {
                 Signal::Terminate => break,
                 Signal::Reconfigure => {
+                    context.authenticator.reload();
                     daemon.reopen_log(None);
                     tracing::warn!("SIGHUP: rereading slurm.conf is not built yet; restart {PROGRAM} for that");
                 }
@@ -179,6 +181,7 @@ fn start_engine(
         blobs: Mutex::default(),
         topics: Default::default(),
         freshness: crate::freshness::Freshness::new(),
+        buckets: Default::default(),
         statistics: Default::default(),
         directory: Directory::new(settings.group_update_time),
         slurm_uid: settings.slurm_uid()?,

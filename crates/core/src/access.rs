@@ -53,6 +53,8 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             | Query::Accounted
             | Query::Caller
             | Query::Forecast(_) => Audience::Anyone,
+            // Users get only the files that all may read.
+            Query::ConfigFiles | Query::Edition => Audience::Anyone,
             Query::BatchScript(_) | Query::Grant(..) => Audience::Owners,
             // Only root and `SlurmUser` get another's.
             Query::Token(_) => Audience::Anyone,

@@ -21,7 +21,7 @@ use sluice_model::Uid;
 
 use self::detach::Starter;
 pub use self::host::{is_own_address, is_own_name};
-pub use self::log::{LogOptions, fatal};
+pub use self::log::{LogOptions, complain_early, fatal};
 use self::pid_file::PidFile;
 pub use self::pid_file::RunningDaemon;
 pub use self::signals::{Signal, Signals};

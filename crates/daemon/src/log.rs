@@ -140,6 +140,13 @@ pub(crate) fn leave_terminal() {
     }
 }
 
+/// For an error that the daemon outlives, before the log has started.
+pub fn complain_early(program: &str, cause: impl Display) {
+    let mut text = OneLine::default();
+    let _ = write!(text, "{cause}");
+    write_line(std::io::stderr(), format!("{program}: error: {}\n", text.0));
+}
+
 /// Reports why the daemon ends, also before the log has started. Each line of `cause` is a line of the log.
 pub fn fatal(program: &str, cause: impl Display) -> ExitCode {
     for line in cause.to_string().lines() {

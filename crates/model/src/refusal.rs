@@ -35,6 +35,7 @@ causes! {
     11 QueueFull "Resource temporarily unavailable";
     22 InvalidArgument "Invalid argument";
     1007 Authentication "Protocol authentication error";
+    1804 RateLimited "Rate limit exceeded, please retry momentarily";
     2000 InvalidPartition "Invalid partition name specified";
     2001 NoDefaultPartition "No partition specified or system default partition";
     2002 AccessDenied "Access/permission denied";
@@ -68,6 +69,7 @@ causes! {
     2050 AccountingPolicy "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
     2057 InvalidWckey "Invalid wckey specification";
     2130 PartitionAssociation "Multiple partition job request not supported when a partition is set in the association";
+    2126 ConfiglessDisabled "ConfigLess mode is disabled in slurm configuration.";
     2170 RelativeQosInUse "Invalid QOS specification, relative QOS can only be used in a single partition per cluster.";
     2051 InvalidTimeLimit "Requested time limit is invalid (missing or exceeds some limit)";
     2052 ReservationDenied "Access denied to requested reservation";

@@ -16,6 +16,7 @@ mod journal;
 mod launcher;
 mod processes;
 pub mod relay;
+pub mod sackd;
 mod scripts;
 pub mod slurmd;
 pub mod supervisor;

@@ -8,7 +8,7 @@ use sluice_model::{Cause, Fingerprint, Name, Nonce, Refusal};
 
 use crate::crypto::short_hash;
 use crate::retry::Retry;
-use crate::{Authenticator, Connection, Endpoint, Error, Token, random_nonce, token};
+use crate::{Authenticator, Connection, Endpoint, Error, Token, back_off, random_nonce, token};
 
 /// How long a change is sent again. The controller has to keep a key's reply for longer than this.
 pub const CHANGE_PATIENCE: Duration = Duration::from_secs(60);
@@ -123,11 +123,7 @@ impl Client {
 
     fn query_with(&mut self, query: Query, mut retry: Retry) -> Result<Replies<'_>, ClientError> {
         let request = Request::Query(query);
-        let (connection, first) = retry.run(|| {
-            let mut connection = self.connection()?;
-            connection.send(&request)?;
-            connection.receive().map(|first| (connection, first))
-        })?;
+        let (connection, first) = retry.run(|| back_off::until_admitted(|| self.exchange(&request)))?;
         match first {
             Reply::Refused(refusal) => Err(ClientError::refused(refusal)),
             first => Ok(Replies { client: Some(self), connection: Some(connection), first: Some(first) }),
@@ -139,10 +135,16 @@ impl Client {
         let request = self.keyed(change)?;
         let mut copies = 0;
         let (mut connection, reply) = Retry::within(CHANGE_PATIENCE).run(|| {
-            let mut connection = self.connection()?;
-            copies += 1;
-            connection.send(&request)?;
-            connection.receive().map(|reply| (connection, reply))
+            loop {
+                let connection = self.connection()?;
+                copies += 1;
+                match Self::exchange_on(connection, &request) {
+                    // A change that may have been made must not wait for longer than its receipt is kept.
+                    Err(Error::RateLimited) if copies == 1 => copies = 0,
+                    outcome => return outcome,
+                }
+                back_off::pause();
+            }
         })?;
         let is_usable = match (&request, &reply) {
             // On a new connection the token is checked anew, and its user may be known by then.
@@ -171,6 +173,15 @@ impl Client {
         let mut events = Events { client, request: Some(Request::Watch(watch)), connection: None };
         events.connection = events.subscribe().ok();
         events
+    }
+
+    fn exchange(&mut self, request: &Request) -> Result<(Connection, Reply), Error> {
+        Self::exchange_on(self.connection()?, request)
+    }
+
+    fn exchange_on(mut connection: Connection, request: &Request) -> Result<(Connection, Reply), Error> {
+        connection.send(request)?;
+        connection.receive().and_then(back_off::heed).map(|reply| (connection, reply))
     }
 
     fn connection(&mut self) -> Result<Connection, Error> {

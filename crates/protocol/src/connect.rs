@@ -44,11 +44,11 @@ pub async fn connect(
 }
 
 async fn connect_tcp(address: &TcpAddress, patience: Duration) -> io::Result<TcpStream> {
-    let address = address.clone();
+    let (address, keep_alive) = (address.clone(), address.communication.keep_alive);
     let mut first_error = None;
     for address in tokio::task::spawn_blocking(move || address.resolve()).await?? {
         match timeout(patience, TcpStream::connect(address)).await.unwrap_or_else(|elapsed| Err(elapsed.into())) {
-            Ok(socket) => return tune_tcp(&socket).map(|()| socket),
+            Ok(socket) => return tune_tcp(&socket, keep_alive).map(|()| socket),
             Err(error) => first_error.get_or_insert(error),
         };
     }
@@ -58,6 +58,7 @@ async fn connect_tcp(address: &TcpAddress, patience: Duration) -> io::Result<Tcp
 async fn secure(socket: TcpStream, authenticator: &Authenticator) -> Result<(Identity, Receiver, Sender), Error> {
     let name = socket.peer_addr()?.ip().into();
     let stream = TlsConnector::from(tls::client_config()?).connect(name, socket).await?;
+    authenticator.check_certificate(stream.get_ref().1.peer_certificates())?;
     let binding = Binding::of(stream.get_ref().1)?;
     let (mut receiver, mut sender) = split(stream);
     let own = authenticator.off_thread(move |auth| auth.prove(Role::Client, binding)).await?;

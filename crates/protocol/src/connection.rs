@@ -1,5 +1,7 @@
 //! A blocking connection, for commands. It starts no thread or runtime, and adds no round trip on a Unix socket.
 
+mod introduction;
+
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::TcpStream;
 use std::os::unix::net::UnixStream;
@@ -78,7 +80,10 @@ impl Connection {
             (Err(_), Some(address)) => {
                 let socket = connect_tcp(address, endpoint.timeout).map_err(|cause| endpoint.unreachable(cause))?;
                 let stream = handshake(socket, endpoint.timeout)?;
+                authenticator.check_certificate(stream.conn.peer_certificates())?;
+                let is_certified = authenticator.is_certificate_of(stream.conn.peer_certificates(), &address.host);
                 match (token, authenticator.settings().tokens.server_pins.as_slice()) {
+                    (Some(token), _) if is_certified => Self::by_token(stream, token, endpoint.timeout),
                     (Some(token), pins @ [_, ..]) => Self::pinned(stream, pins, token, endpoint.timeout),
                     _ => Self::proved(stream, authenticator, endpoint.timeout),
                 }
@@ -100,11 +105,15 @@ impl Connection {
     }
 
     fn pinned(stream: Tls, pins: &[String], token: &Token, timeout: Duration) -> Result<Self, Error> {
-        token::check_size(token).map_err(Error::Authentication)?;
         let pin = stream.conn.peer_certificates().and_then(|chain| chain.first()).map(tls::pin_of).transpose()?;
         if pin.is_none_or(|pin| !pins.contains(&pin)) {
             return Err(Error::Authentication("the server does not hold the key that server_pin names".into()));
         }
+        Self::by_token(stream, token, timeout)
+    }
+
+    fn by_token(stream: Tls, token: &Token, timeout: Duration) -> Result<Self, Error> {
+        token::check_size(token).map_err(Error::Authentication)?;
         let mut this = Self::new(stream, timeout)?;
         (this.token, this.needs_token) = (Some(token.clone()), true);
         this.queue(&Greeting::before_token())?;
@@ -198,10 +207,10 @@ fn handshake(socket: TcpStream, timeout: Duration) -> Result<Tls, Error> {
 }
 
 fn connect_tcp(address: &TcpAddress, timeout: Duration) -> io::Result<TcpStream> {
-    let mut first_error = None;
+    let (mut first_error, keep_alive) = (None, address.communication.keep_alive);
     for address in address.resolve()? {
         match TcpStream::connect_timeout(&address, timeout) {
-            Ok(socket) => return tune_tcp(&socket).map(|()| socket),
+            Ok(socket) => return tune_tcp(&socket, keep_alive).map(|()| socket),
             Err(error) => first_error.get_or_insert(error),
         };
     }

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::time::Duration;
 
 use ring::digest::{Context, SHA256};
-use sluice_config::{AuthType, DbdConfig, Settings};
+use sluice_config::{AuthType, Communication, DbdConfig, IpFamilies, Settings};
 use sluice_model::Name;
 
 use crate::Error;
@@ -27,13 +27,16 @@ pub struct Endpoint {
 pub(crate) struct TcpAddress {
     pub host: Name,
     pub port: u16,
+    pub communication: Communication,
 }
 
 impl Endpoint {
     /// The primary controller.
     pub fn controller(settings: &Settings) -> Self {
         let host = settings.controllers.first().map_or("localhost", |controller| controller.reach_at());
-        Self::new(settings, "slurmctld".into(), host, settings.slurmctld_port)
+        let mut this = Self::new(settings, "slurmctld".into(), host, settings.slurmctld_port);
+        this.tcp.iter_mut().for_each(|address| address.communication.listens_at_own_address = false);
+        this
     }
 
     pub fn node(settings: &Settings, name: &str, address: &str, port: u16) -> Self {
@@ -63,7 +66,7 @@ impl Endpoint {
         Self {
             local: local_name(settings, &daemon),
             daemon,
-            tcp: (settings.auth != AuthType::Local).then(|| TcpAddress { host: host.into(), port }),
+            tcp: (settings.auth != AuthType::Local).then(|| TcpAddress::new(settings, host, port)),
             timeout: settings.message_timeout.max(Duration::from_secs(1)),
         }
     }
@@ -76,17 +79,25 @@ impl Endpoint {
 impl fmt::Display for Endpoint {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match &self.tcp {
-            Some(TcpAddress { host, port }) => write!(f, "{} at {host}:{port}", self.daemon),
+            Some(TcpAddress { host, port, .. }) => write!(f, "{} at {host}:{port}", self.daemon),
             None => write!(f, "{} on this machine", self.daemon),
         }
     }
 }
 
 impl TcpAddress {
-    /// IPv4 first, as that is what a daemon listens on unless its address is an IPv6 one. It may block.
+    pub fn new(settings: &Settings, host: &str, port: u16) -> Self {
+        Self { host: host.into(), port, communication: settings.communication }
+    }
+
+    /// By default IPv4 first, as that is what a daemon listens on unless its address is an IPv6 one. It may block.
     pub fn resolve(&self) -> io::Result<Vec<SocketAddr>> {
         let mut addresses: Vec<_> = (self.host.as_str(), self.port).to_socket_addrs()?.collect();
-        addresses.sort_by_key(SocketAddr::is_ipv6);
+        match self.communication.families {
+            IpFamilies::PreferV4 => addresses.sort_by_key(SocketAddr::is_ipv6),
+            IpFamilies::Both => {}
+            IpFamilies::OnlyV6 => addresses.retain(SocketAddr::is_ipv6),
+        }
         Ok(addresses)
     }
 

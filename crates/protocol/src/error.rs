@@ -27,6 +27,8 @@ pub enum Error {
     Version { client: u32, server: u32 },
     #[error("this user has too many connections to the daemon, or too much unfinished data on them")]
     OverUserLimit,
+    #[error("{}", Cause::RateLimited)]
+    RateLimited,
 }
 
 impl Error {
@@ -38,7 +40,15 @@ impl Error {
 
     /// Whether the same attempt can succeed later, as it does after a daemon's restart.
     pub fn is_transient(&self) -> bool {
-        matches!(self, Self::Unreachable { .. } | Self::TimedOut | Self::Closed | Self::Io(_) | Self::OverUserLimit)
+        matches!(
+            self,
+            Self::Unreachable { .. }
+                | Self::TimedOut
+                | Self::Closed
+                | Self::Io(_)
+                | Self::OverUserLimit
+                | Self::RateLimited
+        )
     }
 }
 

@@ -6,7 +6,9 @@
 
 mod accounting;
 mod auth;
+mod back_off;
 mod client;
+pub mod configless;
 mod connect;
 mod connection;
 mod crypto;

@@ -164,7 +164,8 @@ impl Door {
 
     async fn admit_tcp(self: Arc<Self>, stream: TcpStream, from: SocketAddr, tls: TlsAcceptor) {
         let handshake = async {
-            tune_tcp(&stream)?;
+            tune_tcp(&stream, self.authenticator.settings().communication.keep_alive)?;
+            let tls = self.authenticator.own_certificate().map_or(tls, TlsAcceptor::from);
             let stream = tls.accept(stream).await?;
             let binding = Binding::of(stream.get_ref().1)?;
             let (mut receiver, mut sender) = split(stream);
@@ -200,7 +201,8 @@ impl Door {
     }
 
     async fn bearer(&self, receiver: &mut Receiver) -> Result<Asker, Error> {
-        if self.authenticator.tokens().is_none_or(|tokens| tokens.server_key.is_none()) {
+        let is_certified = self.authenticator.own_certificate().is_some();
+        if self.authenticator.tokens().is_none_or(|tokens| tokens.server_key.is_none() && !is_certified) {
             return Err(Error::Authentication("this daemon has no server_key, so a token alone will not do".into()));
         }
         let token = receiver.receive_within(MAX_GREETING + MAX_TOKEN).await?.ok_or(Error::Closed)?;

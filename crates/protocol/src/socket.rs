@@ -9,15 +9,12 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAddr, getsockopt, setsockopt, sockopt};
+use sluice_config::{IpFamilies, KeepAlive};
 use sluice_model::{Gid, Identity, Uid};
 use tokio::net::{TcpListener, TcpSocket, UnixListener};
 
 use crate::endpoint::TcpAddress;
 
-/// A peer that vanishes is noticed after 30 + 3 x 10 seconds of silence.
-const KEEP_ALIVE_IDLE_SECONDS: u32 = 30;
-const KEEP_ALIVE_INTERVAL_SECONDS: u32 = 10;
-const KEEP_ALIVE_PROBES: u32 = 3;
 /// The kernel lowers it to `net.core.somaxconn`.
 const TCP_BACKLOG: u32 = 65_535;
 
@@ -55,23 +52,31 @@ impl LocalName {
     }
 }
 
-/// Listens on every interface, as Slurm does.
+/// Listens on every interface, as Slurm does, unless the site wants otherwise.
 pub(crate) fn listen_tcp(address: &TcpAddress) -> io::Result<TcpListener> {
-    let (socket, any) = match address.is_ipv6() {
-        true => (TcpSocket::new_v6()?, Ipv6Addr::UNSPECIFIED.into()),
-        false => (TcpSocket::new_v4()?, Ipv4Addr::UNSPECIFIED.into()),
+    let families = address.communication.families;
+    let place = if address.communication.listens_at_own_address {
+        *address.resolve()?.first().ok_or(io::ErrorKind::AddrNotAvailable)?
+    } else if address.is_ipv6() || families != IpFamilies::PreferV4 {
+        SocketAddr::new(Ipv6Addr::UNSPECIFIED.into(), address.port)
+    } else {
+        SocketAddr::new(Ipv4Addr::UNSPECIFIED.into(), address.port)
     };
+    let socket = if place.is_ipv6() { TcpSocket::new_v6()? } else { TcpSocket::new_v4()? };
+    if place.is_ipv6() {
+        setsockopt(&socket, sockopt::Ipv6V6Only, &(families == IpFamilies::OnlyV6))?;
+    }
     socket.set_reuseaddr(true)?;
-    socket.bind(SocketAddr::new(any, address.port))?;
+    socket.bind(place)?;
     socket.listen(TCP_BACKLOG)
 }
 
-pub(crate) fn tune_tcp(socket: &impl AsFd) -> io::Result<()> {
+pub(crate) fn tune_tcp(socket: &impl AsFd, keep_alive: KeepAlive) -> io::Result<()> {
     setsockopt(socket, sockopt::TcpNoDelay, &true)?;
     setsockopt(socket, sockopt::KeepAlive, &true)?;
-    setsockopt(socket, sockopt::TcpKeepIdle, &KEEP_ALIVE_IDLE_SECONDS)?;
-    setsockopt(socket, sockopt::TcpKeepInterval, &KEEP_ALIVE_INTERVAL_SECONDS)?;
-    Ok(setsockopt(socket, sockopt::TcpKeepCount, &KEEP_ALIVE_PROBES)?)
+    setsockopt(socket, sockopt::TcpKeepIdle, &keep_alive.idle_seconds)?;
+    setsockopt(socket, sockopt::TcpKeepInterval, &keep_alive.interval_seconds)?;
+    Ok(setsockopt(socket, sockopt::TcpKeepCount, &keep_alive.probes)?)
 }
 
 /// The uid that the kernel shows for every user whom this process's user namespace does not map.

@@ -4,6 +4,7 @@
 //! middle has two sessions with different bindings, so it can pass on neither proof.
 //!
 //! A client that has only a token can check no such proof. For it, the certificate has a lasting [`ServerKey`].
+//! A site's own certificates are checked after the handshake, in `auth::certificates`.
 
 use std::io;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use ring::digest::{Digest, SHA256, digest};
 use rustls::client::Resumption;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_signature};
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::version::TLS13;
 use rustls::{ClientConfig, ConnectionCommon, DigitallySignedStruct, ServerConfig, SignatureScheme};
@@ -32,7 +33,7 @@ impl Binding {
 }
 
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but it builds with only a C compiler")]
-fn provider() -> CryptoProvider {
+pub(crate) fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
@@ -72,10 +73,17 @@ pub(crate) fn pin_of(certificate: &CertificateDer) -> Result<String, Error> {
 
 pub(crate) fn server_config(key: &ServerKey) -> Result<Arc<ServerConfig>, Error> {
     let (certificate, private) = key.certify()?;
+    config_showing(vec![certificate], private.into())
+}
+
+pub(crate) fn config_showing(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+) -> Result<Arc<ServerConfig>, Error> {
     let mut config = ServerConfig::builder_with_provider(provider().into())
         .with_protocol_versions(&[&TLS13])?
         .with_no_client_auth()
-        .with_single_cert(vec![certificate], private.into())?;
+        .with_single_cert(chain, key)?;
     config.send_tls13_tickets = 0;
     Ok(config.into())
 }

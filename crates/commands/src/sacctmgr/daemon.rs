@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 
-use sluice_config::{Config, locate};
 use sluice_model::Timestamp;
 use sluice_model::grammar::TimeFormat;
 use sluice_model::message::accounting::{Load, Reply, Request};
@@ -53,7 +52,7 @@ const CLIENT_KEYS: &str = "AccountingStorageBackupHost AccountingStorageHost Acc
 
 pub fn configuration(session: &mut Session, _: &[Value]) -> Result<(), Failure> {
     let replies = session.replies(&Request::Config)?;
-    let own = Config::load(&locate(None)).map_err(Failure::error)?.effective();
+    let own = sluice_protocol::configless::config().map_err(Failure::error)?.effective();
     let out = &mut *session.out;
     writeln!(out, "Configuration data as of {}", TimeFormat::from_env().format(Timestamp::now()))?;
     for (key, value) in own.iter().filter(|(key, _)| CLIENT_KEYS.split(' ').any(|it| it == key)) {

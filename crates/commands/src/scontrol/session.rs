@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use sluice_config::{Config, Settings, locate};
+use sluice_config::{Config, Settings};
 use sluice_model::Cause;
 use sluice_model::grammar::JobRef;
 use sluice_model::message::{Change, JobFilter, JobView, NodeView, Query, Reply, Visibility};
@@ -58,7 +58,7 @@ impl<'a> Session<'a> {
     /// With the nodes, which most commands can do without.
     pub fn config(&mut self) -> Result<Config, Failure> {
         self.cluster()?;
-        Config::load(&locate(None)).map_err(Failure::error)
+        sluice_protocol::configless::config().map_err(Failure::error)
     }
 
     /// Prints what `ask` answers, for `--json` or `--yaml`.

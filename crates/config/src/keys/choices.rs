@@ -28,7 +28,7 @@ pub const NO_PLUGINS: &str = "Sluice loads none of Slurm's internal plugins";
 const ALWAYS_SO: &str = "Sluice always behaves so";
 const ONLY_DELAYS: &str = "it only adds delay to spare Slurm's controller";
 const WHOLE_QUEUE: &str = "the scheduler sees the whole queue, and no request waits for it";
-const ALWAYS_TLS: &str = "connections always use TLS, with no certificates to manage";
+const NO_PORT: &str = "sackd calls the controller, and listens on no port";
 const OWN_GRANTS: &str = "the controller signs its own grants";
 
 /// For a kind of plugin of which none is built.
@@ -100,21 +100,21 @@ pub const AUTH_INFO: Choices = &[
 ];
 pub const CREDENTIALS: Choices =
     &[moot("cred/munge", OWN_GRANTS), moot("cred/slurm", OWN_GRANTS), moot("cred/none", OWN_GRANTS)];
-pub const TLS: Choices = &[moot("tls/none", ALWAYS_TLS), moot("tls/s2n", ALWAYS_TLS)];
+pub const TLS: Choices = &[acts("tls/none"), acts("tls/s2n")];
 #[rustfmt::skip]
 pub const TLS_PARAMETERS: Choices = &[
-    acts("restd_cert_file"), acts("restd_cert_key_file"), moot("ca_cert_file", ALWAYS_TLS),
-    moot("ctld_cert_file", ALWAYS_TLS), moot("ctld_cert_key_file", ALWAYS_TLS), moot("dbd_cert_file", ALWAYS_TLS),
-    moot("dbd_cert_key_file", ALWAYS_TLS), moot("sackd_cert_file", ALWAYS_TLS), moot("sackd_cert_key_file", ALWAYS_TLS),
-    moot("slurmd_cert_file", ALWAYS_TLS), moot("slurmd_cert_key_file", ALWAYS_TLS),
-    moot("load_system_certificates", ALWAYS_TLS), unbuilt("security_policy_version"),
+    acts("restd_cert_file"), acts("restd_cert_key_file"), acts("ca_cert_file"),
+    acts("ctld_cert_file"), acts("ctld_cert_key_file"), acts("dbd_cert_file"),
+    acts("dbd_cert_key_file"), moot("sackd_cert_file", NO_PORT), moot("sackd_cert_key_file", NO_PORT),
+    acts("slurmd_cert_file"), acts("slurmd_cert_key_file"),
+    acts("load_system_certificates"), unbuilt("security_policy_version"),
 ];
 #[rustfmt::skip]
 pub const COMMUNICATION: Choices = &[
-    moot("block_null_hash", OWN_PROTOCOL), moot("CheckGhalQuiesce", REMOVED), unbuilt("DisableIPv4"),
-    unbuilt("EnableIPv6"), moot("getnameinfo_cache_timeout", OWN_PROTOCOL),
-    moot("host_unreach_retry_count", OWN_PROTOCOL), unbuilt("keepaliveinterval"), unbuilt("keepaliveprobes"),
-    unbuilt("keepalivetime"), moot("NoAddrCache", REMOVED), unbuilt("NoCtldInAddrAny"), unbuilt("NoInAddrAny"),
+    moot("block_null_hash", OWN_PROTOCOL), moot("CheckGhalQuiesce", REMOVED), acts("DisableIPv4"),
+    acts("EnableIPv6"), moot("getnameinfo_cache_timeout", OWN_PROTOCOL),
+    moot("host_unreach_retry_count", OWN_PROTOCOL), acts("keepaliveinterval"), acts("keepaliveprobes"),
+    acts("keepalivetime"), moot("NoAddrCache", REMOVED), unbuilt("NoCtldInAddrAny"), acts("NoInAddrAny"),
 ];
 /// The unbuilt kinds hide records that Sluice does not keep yet.
 #[rustfmt::skip]
@@ -160,13 +160,13 @@ pub const SLURMCTLD: Choices = &[
     moot("conmgr_quiesce_timeout", OWN_PROTOCOL), moot("conmgr_read_timeout", OWN_PROTOCOL),
     moot("conmgr_threads", OWN_PROTOCOL), moot("conmgr_use_poll", OWN_PROTOCOL),
     moot("conmgr_wait_write_delay", OWN_PROTOCOL), moot("conmgr_write_timeout", OWN_PROTOCOL),
-    unbuilt("disable_triggers"), unbuilt("enable_configless"), moot("enable_job_state_cache", WHOLE_QUEUE),
+    unbuilt("disable_triggers"), acts("enable_configless"), moot("enable_job_state_cache", WHOLE_QUEUE),
     moot("enable_rpc_queue", OWN_PROTOCOL), acts("enable_stepmgr"), unbuilt("idle_on_node_suspend"),
     unbuilt("max_dbd_msg_action"), unbuilt("max_powered_nodes"), moot("no_quick_restart", OWN_PROTOCOL),
     unbuilt("node_reg_mem_percent"), unbuilt("periodic_check_interval"), unbuilt("power_save_interval"),
     unbuilt("power_save_min_interval"), unbuilt("preempt_send_user_signal"), unbuilt("reboot_from_controller"),
-    unbuilt("rl_bucket_size"), unbuilt("rl_enable"), unbuilt("rl_log_freq"), unbuilt("rl_refill_period"),
-    unbuilt("rl_refill_rate"), unbuilt("rl_table_size"), acts("user_resv_delete"),
+    acts("rl_bucket_size"), acts("rl_enable"), acts("rl_log_freq"), acts("rl_refill_period"),
+    acts("rl_refill_rate"), acts("rl_table_size"), acts("user_resv_delete"),
     moot("validate_nodeaddr_threads", "nodes connect to the controller, which looks up none of their addresses"),
 ];
 #[rustfmt::skip]

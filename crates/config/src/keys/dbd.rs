@@ -116,7 +116,7 @@ key_table!(DbdKey {
     StorageType: acts(OneOf(STORAGE));
     StorageUser: acts(Text);
     TCPTimeout: moot(SHORT, "slurmdbd calls nobody").or("2").unit("secs");
-    TLSParameters: unbuilt(Text);
+    TLSParameters: acts(Options(choices::TLS_PARAMETERS));
     TLSType: acts(OneOf(TLS)).or("tls/none");
     TrackWCKey: acts(Flag).or("no");
     TrackSlurmctldDown: unbuilt(Flag).or("no");

@@ -94,6 +94,12 @@ pub enum Query {
     /// As `Jobs`, but answered by `Reply::DetailedJob`.
     #[n(101)]
     DetailedJobs(#[n(0)] JobFilter),
+    /// Answered by `Reply::Edition`, then by a `Reply::ConfigFile` for each file.
+    #[n(160)]
+    ConfigFiles,
+    /// Answered by `Reply::Edition`.
+    #[n(161)]
+    Edition,
     /// Answered by `Reply::Token`. Not a change, as tokens are not stored.
     #[n(110)]
     Token(#[n(0)] super::TokenRequest),
@@ -265,6 +271,10 @@ pub enum Reply {
     Priority(#[n(0)] Box<super::PriorityView>),
     #[n(61)]
     Statistics(#[n(0)] Box<super::Statistics>),
+    #[n(160)]
+    ConfigFile(#[n(0)] super::ConfigFile),
+    #[n(161)]
+    Edition(#[n(0)] super::Edition),
     #[n(110)]
     Token(#[n(0)] super::Token),
     #[n(111)]

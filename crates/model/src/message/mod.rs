@@ -4,6 +4,7 @@ pub mod accounting;
 pub mod binding;
 pub mod broadcast;
 mod client;
+mod config_file;
 mod control;
 pub mod launch;
 mod node;
@@ -18,6 +19,7 @@ pub use client::{
     Change, Event, Grant, NodeAddress, Query, Reply, Request, ShutdownScope, SignedGrant, Submission, SubmissionKind,
     Watch,
 };
+pub use config_file::{ConfigFile, Edition};
 pub use control::{Adjustment, JobEdit, JobFilter, JobVerb, NodeEdit, NodeStateEdit, RequeueScope, SignalTarget};
 pub use node::{BatchLaunch, BatchProgram, Order, Registration, Report, ScriptLaunch, StepOutcome, Unkillable};
 pub use priority::{PriorityFactors, PriorityView};

@@ -3,6 +3,7 @@
 //! Everything that matters about a step is in its journal, so the daemon can be stopped or killed at any moment.
 
 mod clients;
+mod configless;
 mod controller;
 mod enclosures;
 mod escort;
@@ -47,6 +48,8 @@ enum Error {
     Daemon(#[from] sluice_daemon::Error),
     #[error(transparent)]
     Protocol(#[from] sluice_protocol::Error),
+    #[error(transparent)]
+    Fetch(#[from] sluice_protocol::configless::FetchError),
     #[error("SlurmdSpoolDir {}: {cause}", folder.display())]
     Spool { folder: PathBuf, cause: io::Error },
     #[error(transparent)]
@@ -55,7 +58,8 @@ enum Error {
 
 /// Call it while the process has one thread.
 pub fn run(options: Options) -> ExitCode {
-    start(&options.anchored()).map_or_else(|error| fatal(PROGRAM, error), |()| ExitCode::SUCCESS)
+    let ended = configless::prepare(options).and_then(|options| start(&options.anchored()));
+    ended.map_or_else(|error| fatal(PROGRAM, error), |()| ExitCode::SUCCESS)
 }
 
 fn start(options: &Options) -> Result<(), Error> {
@@ -74,6 +78,7 @@ fn start(options: &Options) -> Result<(), Error> {
         tracing::error!("cannot lock the daemon's pages into memory: {error}");
     }
     let authenticator = Authenticator::for_daemon(&setup.settings)?;
+    authenticator.show_certificate_of(sluice_config::Daemon::Slurmd)?;
     daemon.become_user(setup.settings.slurmd_uid()?)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = tokio::task::LocalSet::new().block_on(&runtime, serve(options, setup, &mut daemon, &authenticator));
@@ -106,7 +111,7 @@ async fn serve(
     daemon.ready();
     tokio::select! {
         () = attend(&node, authenticator) => {}
-        () = obey_signals(signals, options, &node, daemon) => {}
+        () = obey_signals(signals, options, &node, daemon, authenticator) => {}
         never = clients::serve(&node, listener, authenticator) => never,
         never = node.watch_unkillables() => never,
         error = node.pool.tend() => return Err(error.into()),
@@ -127,12 +132,21 @@ async fn attend(node: &Rc<Node>, authenticator: &Authenticator) {
 }
 
 /// Returns when the daemon is to end. The node's name, port, spool and authentication change only with a restart.
-async fn obey_signals(mut signals: Signals, options: &Options, node: &Node, daemon: &mut Daemon) {
+async fn obey_signals(
+    mut signals: Signals,
+    options: &Options,
+    node: &Node,
+    daemon: &mut Daemon,
+    authenticator: &Authenticator,
+) {
     let options = Options { node: Some(node.setup().spec.name.to_string()), ..options.clone() };
     loop {
         let signal = signals.next().await;
         if signal == Signal::Terminate {
             return;
+        }
+        if signal == Signal::Reconfigure {
+            configless::refresh(&options, authenticator).await;
         }
         let loaded = Setup::load(&options, Duration::ZERO);
         daemon.reopen_log(loaded.as_ref().ok().map(|setup| setup.log.clone()));

@@ -12,6 +12,7 @@ use sluice_model::message::NodeAddress;
 use sluice_model::message::launch::TaskScripts;
 use sluice_model::{Machine, NodeSpec, Shared};
 use sluice_protocol::Endpoint;
+use sluice_protocol::configless::{FetchOptions, Fetcher};
 
 use super::Error;
 use super::spool::{Boot, Spool};
@@ -24,6 +25,9 @@ use crate::{hardware, inspect, system};
 pub struct Options {
     pub mode: Mode,
     pub config_file: Option<PathBuf>,
+    pub fetching: FetchOptions,
+    /// Set by the daemon itself, if `config_file` is a fetched copy.
+    pub fetcher: Option<Fetcher>,
     pub node: Option<String>,
     pub log_file: Option<PathBuf>,
     pub verbosity: usize,
@@ -39,6 +43,8 @@ impl Default for Options {
         Self {
             mode: Mode::Background,
             config_file: None,
+            fetching: FetchOptions::default(),
+            fetcher: None,
             node: None,
             log_file: None,
             verbosity: 0,

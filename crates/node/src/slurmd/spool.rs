@@ -108,7 +108,7 @@ impl Spool {
 }
 
 /// Makes sure that users can pass through the folder, and cannot replace what is in it.
-fn secure(folder: &Path, is_trusted: impl Fn(Uid) -> bool) -> io::Result<()> {
+pub(super) fn secure(folder: &Path, is_trusted: impl Fn(Uid) -> bool) -> io::Result<()> {
     let own_umask = umask(Mode::S_IWGRP | Mode::S_IWOTH);
     let created = fs::create_dir_all(folder);
     umask(own_umask);

@@ -1,50 +1,118 @@
-//! `auth/slurm`: a proof is a uid, a gid and an HMAC by the cluster's shared key.
+//! `auth/slurm`: a proof is a uid, a gid and an HMAC by one of the cluster's shared keys.
 
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use ring::hmac;
 use sluice_config::Settings;
-use sluice_model::{Gid, Identity, Uid};
+use sluice_model::{Gid, Identity, Timestamp, Uid};
 
-use super::{Proof, key_file};
+use super::{Proof, jwks, key_file};
 use crate::Error;
 
-const KEY_BYTES: std::ops::RangeInclusive<usize> = 16..=key_file::MAX_BYTES;
+pub(super) const SHORTEST_KEY: usize = 16;
 
+pub(super) struct Secret {
+    key: hmac::Key,
+    /// In seconds since 1970.
+    expiry: Option<i64>,
+}
+
+impl Secret {
+    pub fn new(bytes: &[u8], expiry: Option<i64>) -> Self {
+        Self { key: hmac::Key::new(hmac::HMAC_SHA256, bytes), expiry }
+    }
+
+    fn is_current(&self) -> bool {
+        self.expiry.is_none_or(|expiry| Timestamp::now().seconds() < expiry)
+    }
+}
+
+#[derive(Clone, Default)]
+struct Origin {
+    single: PathBuf,
+    /// It comes first, if it can be opened.
+    set: Option<PathBuf>,
+    owners: Vec<Uid>,
+}
+
+impl Origin {
+    fn new(settings: &Settings, owners: &[Uid]) -> Self {
+        let named = |given: &Option<PathBuf>, variable| given.clone().or(std::env::var_os(variable).map(PathBuf::from));
+        let single = named(&settings.key_files.single, "SLURM_SACK_KEY");
+        let usual_set = single.is_none().then(|| settings.host_file("slurm.jwks"));
+        Self {
+            single: single.unwrap_or_else(|| settings.host_file("slurm.key")),
+            set: named(&settings.key_files.set, "SLURM_SACK_JWKS").or(usual_set),
+            owners: owners.into(),
+        }
+    }
+
+    fn read(&self) -> Result<Vec<Secret>, Error> {
+        // With neither to be had, the complaint is about the one that the site uses.
+        let set = self.set.as_ref().filter(|set| File::open(set).is_ok() || (set.exists() && !self.single.exists()));
+        let path = set.unwrap_or(&self.single);
+        let read = || -> Result<_, Box<dyn std::error::Error>> {
+            let bytes = key_file::read_secret(path, &self.owners, SHORTEST_KEY..=key_file::MAX_BYTES)?;
+            let secrets = if set.is_some() { jwks::parse(&bytes)? } else { vec![Secret::new(&bytes, None)] };
+            if secrets.iter().any(Secret::is_current) {
+                Ok(secrets)
+            } else {
+                Err("all of its keys have expired".into())
+            }
+        };
+        read().map_err(|cause| Error::Authentication(format!("auth/slurm cannot use {}: {cause}", path.display())))
+    }
+}
+
+/// Clones share the keys.
 #[derive(Clone)]
-pub(crate) struct Key(hmac::Key);
+pub(crate) struct Key {
+    /// The first that has not expired makes proofs.
+    secrets: Arc<RwLock<Vec<Secret>>>,
+    origin: Arc<Origin>,
+}
 
 impl Key {
     /// The file must belong to root or one of `owners`.
     pub fn load(settings: &Settings, owners: &[Uid]) -> Result<Self, Error> {
-        let path = std::env::var_os("SLURM_SACK_KEY").map_or_else(|| settings.beside("slurm.key"), PathBuf::from);
-        Self::read(&path, owners).map_err(|cause| {
-            let jwks = !path.exists() && settings.beside("slurm.jwks").exists();
-            let hint = if jwks { "; slurm.jwks is not supported yet" } else { "" };
-            Error::Authentication(format!("auth/slurm cannot use {}: {cause}{hint}", path.display()))
-        })
+        let origin = Origin::new(settings, owners);
+        Ok(Self::holding(origin.read()?, origin))
     }
 
-    fn read(path: &Path, owners: &[Uid]) -> Result<Self, Box<dyn std::error::Error>> {
-        let secret = key_file::read_secret(path, owners, KEY_BYTES)?;
-        Ok(Self(hmac::Key::new(hmac::HMAC_SHA256, &secret)))
+    fn holding(secrets: Vec<Secret>, origin: Origin) -> Self {
+        Self { secrets: Arc::new(RwLock::new(secrets)), origin: origin.into() }
     }
 
-    pub fn prove(&self, who: Identity, statement: &[u8]) -> Proof {
+    /// After a failure, the keys in use stay.
+    pub fn reload(&self) -> Result<(), Error> {
+        let secrets = self.origin.read()?;
+        *self.secrets.write().unwrap_or_else(PoisonError::into_inner) = secrets;
+        Ok(())
+    }
+
+    pub fn prove(&self, who: Identity, statement: &[u8]) -> Result<Proof, Error> {
+        let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
+        let secret = secrets.iter().find(|secret| secret.is_current());
+        let secret = secret.ok_or_else(|| Error::Authentication("all keys of slurm.jwks have expired".into()))?;
         let ids = [who.uid.0.to_be_bytes(), who.gid.0.to_be_bytes()].concat();
-        let tag = hmac::sign(&self.0, &[statement, &ids].concat());
-        Proof([&ids, tag.as_ref()].concat())
+        let tag = hmac::sign(&secret.key, &[statement, &ids].concat());
+        Ok(Proof([&ids, tag.as_ref()].concat()))
     }
 
     pub fn verify(&self, statement: &[u8], proof: &Proof) -> Result<Identity, Error> {
+        let secrets = self.secrets.read().unwrap_or_else(PoisonError::into_inner);
         let verified = || {
             let (uid, rest) = proof.0.split_first_chunk()?;
             let (gid, tag) = rest.split_first_chunk()?;
-            hmac::verify(&self.0, &[statement, uid, gid].concat(), tag).ok()?;
+            let message = [statement, uid, gid].concat();
+            secrets.iter().find(|secret| secret.is_current() && hmac::verify(&secret.key, &message, tag).is_ok())?;
             Some(Identity { uid: Uid(u32::from_be_bytes(*uid)), gid: Gid(u32::from_be_bytes(*gid)) })
         };
         verified().ok_or_else(|| {
-            Error::Authentication("the proof does not match; is slurm.key the same on both machines?".into())
+            let cause = "the proof does not match, or its key has expired; is slurm.key the same on both machines?";
+            Error::Authentication(cause.into())
         })
     }
 }
@@ -57,10 +125,10 @@ mod tests {
 
     #[test]
     fn a_proof_holds_for_one_key_role_session_and_user() {
-        let key = |byte| Key(hmac::Key::new(hmac::HMAC_SHA256, &[byte; 32]));
+        let key = |byte| Key::holding(vec![Secret::new(&[byte; 32], None)], Origin::default());
         let who = Identity { uid: Uid(7), gid: Gid(8) };
         let statement = Role::Client.statement(Binding([1; 32]));
-        let mut proof = key(1).prove(who, &statement);
+        let mut proof = key(1).prove(who, &statement).unwrap();
         assert_eq!(key(1).verify(&statement, &proof).unwrap(), who);
 
         assert!(key(2).verify(&statement, &proof).is_err());

@@ -2,6 +2,8 @@
 //!
 //! A proof covers its maker's role and one TLS session, so it can be neither replayed nor reflected.
 
+mod certificates;
+mod jwks;
 mod key;
 pub(crate) mod key_file;
 mod munge;
@@ -30,6 +32,12 @@ const MAX_BLOCKING_CALLS: usize = 16;
 #[cbor(transparent)]
 pub(crate) struct Proof(#[cbor(n(0), with = "minicbor::bytes")] Vec<u8>);
 
+impl Proof {
+    pub fn is_munge(&self) -> bool {
+        self.0.starts_with(b"MUNGE:")
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) enum Role {
     Client,
@@ -50,6 +58,8 @@ impl Role {
 enum Method {
     Munge(Munge),
     Key(Key),
+    /// In a command, which hears of no reconfiguration and so reads the file for each connection.
+    Reread(Key),
     /// For those who cannot read the key.
     Vouched,
 }
@@ -63,6 +73,7 @@ struct Inner {
     daemon_users: OnceLock<Vec<Uid>>,
     method: OnceLock<Method>,
     tokens: OnceLock<Tokens>,
+    certificates: certificates::Certificates,
     blocking_calls: Arc<Semaphore>,
 }
 
@@ -72,6 +83,11 @@ impl Authenticator {
         for user in [settings.slurm_uid(), settings.slurmd_uid()] {
             user.map_err(|error| Error::Authentication(error.to_string()))?;
         }
+        Self::for_first_fetch(settings)
+    }
+
+    /// It needs the key itself, as nobody can be found to vouch without a configuration. `SlurmUser` need not exist.
+    pub(crate) fn for_first_fetch(settings: &Settings) -> Result<Self, Error> {
         let this = Self::for_command(settings);
         let users = this.daemon_users();
         let method = match settings.auth {
@@ -90,8 +106,25 @@ impl Authenticator {
             daemon_users: OnceLock::new(),
             method: OnceLock::new(),
             tokens: OnceLock::new(),
+            certificates: Default::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
         }))
+    }
+
+    /// Reads the keys of `auth/slurm` and the site's certificates anew. What has a fault is logged, and stays as it was.
+    pub fn reload(&self) {
+        for error in
+            [self.key().map_or(Ok(()), Key::reload), self.load_certificates()].into_iter().filter_map(Result::err)
+        {
+            tracing::error!("keeping what was read before: {error}");
+        }
+    }
+
+    /// For a daemon with no `Listener`. Under `auth/slurm` it vouches for this machine's users, and never returns.
+    pub async fn vouch(self) {
+        if let Some(key) = self.key().cloned() {
+            voucher::serve(self, key, crate::limits::Limits::for_this_process()).await;
+        }
     }
 
     /// For the controller and `slurmdbd`: loads the keys of `auth/jwt`, if the site has it.
@@ -133,7 +166,7 @@ impl Authenticator {
 
     pub(crate) fn key(&self) -> Option<&Key> {
         match self.0.method.get()? {
-            Method::Key(key) => Some(key),
+            Method::Key(key) | Method::Reread(key) => Some(key),
             Method::Munge(_) | Method::Vouched => None,
         }
     }
@@ -157,7 +190,11 @@ impl Authenticator {
     pub(crate) fn prove(&self, role: Role, binding: Binding) -> Result<Proof, Error> {
         match (self.method()?, role) {
             (Method::Munge(munge), _) => munge.prove(&role.statement(binding)),
-            (Method::Key(key), _) => Ok(key.prove(own_identity(), &role.statement(binding))),
+            (Method::Key(key), _) => key.prove(own_identity(), &role.statement(binding)),
+            (Method::Reread(key), _) => {
+                _ = key.reload();
+                key.prove(own_identity(), &role.statement(binding))
+            }
             (Method::Vouched, Role::Client) => voucher::prove_client(self, binding),
             (Method::Vouched, Role::Server) => Err(needs_key()),
         }
@@ -167,7 +204,7 @@ impl Authenticator {
     pub(crate) fn verify(&self, role: Role, binding: Binding, proof: &Proof) -> Result<Identity, Error> {
         match (self.method()?, role) {
             (Method::Munge(munge), _) => munge.verify(&role.statement(binding), proof),
-            (Method::Key(key), _) => key.verify(&role.statement(binding), proof),
+            (Method::Key(key) | Method::Reread(key), _) => key.verify(&role.statement(binding), proof),
             (Method::Vouched, Role::Server) => voucher::verify_server(self, binding, proof),
             (Method::Vouched, Role::Client) => Err(needs_key()),
         }
@@ -196,7 +233,7 @@ impl Authenticator {
         }
         let method = match self.settings().auth {
             AuthType::Munge => Method::Munge(Munge::load(self.settings())?),
-            AuthType::Slurm => Key::load(self.settings(), self.daemon_users()).map_or(Method::Vouched, Method::Key),
+            AuthType::Slurm => Key::load(self.settings(), self.daemon_users()).map_or(Method::Vouched, Method::Reread),
             AuthType::Local => return Err(Error::Authentication("auth/local does not work over TCP".into())),
         };
         Ok(self.0.method.get_or_init(|| method))

@@ -70,7 +70,8 @@ fn ask(authenticator: &Authenticator, question: &Question) -> Result<Answer, Err
     let name = local_name(authenticator.settings(), SERVICE);
     Retry::within(TAKEOVER_PATIENCE).run(|| {
         let mut connection = Connection::local(&name, authenticator, DEADLINE, DEADLINE).map_err(|cause| {
-            let place = "a slurmctld or slurmd on this machine, which auth/slurm needs to vouch for users".into();
+            let place =
+                "a sackd, slurmd or slurmctld on this machine, which auth/slurm needs to vouch for users".into();
             Error::Unreachable { place, cause }
         })?;
         connection.send(question)?;
@@ -103,12 +104,13 @@ pub(crate) async fn serve(authenticator: Authenticator, key: Key, limits: Limits
 
 async fn answer(key: Key, asker: Identity, mut receiver: Receiver, mut sender: Sender) -> Result<(), Error> {
     let answer = match receiver.receive_within(MAX_GREETING).await?.ok_or(Error::Closed)? {
-        Question::ProveClient(binding) => Answer::Proof(key.prove(asker, &Role::Client.statement(binding))),
-        Question::VerifyServer(binding, proof) => match key.verify(&Role::Server.statement(binding), &proof) {
-            Ok(server) => Answer::Server(server),
-            Err(Error::Authentication(cause)) => Answer::Refused(cause),
-            Err(error) => return Err(error),
-        },
+        Question::ProveClient(binding) => key.prove(asker, &Role::Client.statement(binding)).map(Answer::Proof),
+        Question::VerifyServer(binding, proof) => {
+            key.verify(&Role::Server.statement(binding), &proof).map(Answer::Server)
+        }
     };
-    sender.send(&answer).await
+    match answer {
+        Err(Error::Authentication(cause)) => sender.send(&Answer::Refused(cause)).await,
+        answer => sender.send(&answer?).await,
+    }
 }

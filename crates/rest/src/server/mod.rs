@@ -20,7 +20,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sluice_config::{LogLevel, Settings, locate};
+use sluice_config::{LogLevel, Settings};
 use sluice_daemon::{Daemon, LogOptions, Mode, Signal, Signals};
 use tokio::sync::watch;
 
@@ -62,7 +62,8 @@ pub fn run(options: Options) -> ExitCode {
 }
 
 fn start(options: Options) -> Result<(), Fatal> {
-    let settings = Settings::load(&locate(options.conf.as_deref())).map_err(|faults| faults.to_string())?;
+    let settings =
+        sluice_protocol::configless::settings(options.conf.as_deref()).map_err(|faults| faults.to_string())?;
     let standard = options.addresses.is_empty().then(Standard::inspect).transpose()?;
     let mut daemon = start_daemon(&options, &settings)?;
     let mut listeners = Vec::new();

@@ -15,9 +15,9 @@ const DEFAULT_KEY: &str = "restd_cert_key.pem";
 
 /// `None` if the site has no certificate.
 pub fn acceptor(settings: &Settings) -> Result<Option<TlsAcceptor>, Fatal> {
-    let beside = Some(settings.beside(DEFAULT_CERTIFICATE)).filter(|file| file.exists());
+    let beside = Some(settings.host_file(DEFAULT_CERTIFICATE)).filter(|file| file.exists());
     let Some(certificate) = settings.restd_certificate.clone().or(beside) else { return Ok(None) };
-    let key = settings.restd_key.clone().unwrap_or_else(|| settings.beside(DEFAULT_KEY));
+    let key = settings.restd_key.clone().unwrap_or_else(|| settings.host_file(DEFAULT_KEY));
     let unreadable = |file: &Path, error: pem::Error| format!("cannot read {}: {error}", file.display());
     let chain = CertificateDer::pem_file_iter(&certificate).and_then(Iterator::collect);
     let chain = chain.map_err(|error| unreadable(&certificate, error))?;

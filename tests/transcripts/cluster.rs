@@ -68,6 +68,7 @@ pub fn run(transcript: &Transcript, machine: Machine, venue: Venue, database: Op
         (machine.isolated().arg("bash").arg(root.join("bin/enter-cluster")).arg(root).arg(program))
             .args(start.split_whitespace())
             .env("PATH", format!("/srv/bin:{SYSTEM_PATH}"))
+            .env("FIXTURES", here().join("../fixtures"))
             .envs(cgroups.iter().map(|cgroups| ("CGROUPS", cgroups.list())))
             .envs(database.map(|database| ("DATABASE", database.name())))
             .envs(has_rest.then_some(("WITH_REST", "1")))

@@ -16,6 +16,8 @@ const TOOLS_OF_SOME_CASES: &[(&str, &str)] = &[
     ("munged", "munge"),
     ("python3", "python3"),
     ("python3", "sql '"),
+    ("etcdctl", "etcd"),
+    ("xz", "fixture"),
     ("curl", "curl "),
     ("jq", "jq "),
     ("openssl", "openssl "),

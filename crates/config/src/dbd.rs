@@ -147,7 +147,7 @@ impl DbdConfig {
     /// For a controller that keeps its own history.
     pub fn embedded(settings: &Settings) -> Self {
         let mut config = Self::new(settings.clone(), Given::default());
-        config.storage.location = settings.state_save_location.join(EMBEDDED_FILE).to_string_lossy().into();
+        config.storage.location = settings.local_state_folder().join(EMBEDDED_FILE).to_string_lossy().into();
         config
     }
 

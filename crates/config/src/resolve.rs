@@ -26,6 +26,7 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
     let is_on = |key| !matches!(keys.text(key), "0" | "no");
     let name = |key| keys.entry(key).map(|entry| Name::from(entry.value.as_str()));
     let (first_job_id, max_job_id) = job_ids(keys, report);
+    let state_location = crate::StateLocation::new(keys, report);
     let max_array_size = keys.number(MaxArraySize);
     let (allocation_unit, memory_is_consumed) = allocation(keys, report);
     let scheduler_size = |option, report: &mut Report| {
@@ -49,13 +50,13 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
         },
         munge_socket: keys.option(AuthInfo, "socket").filter(|path| !path.is_empty()).map(Into::into),
         key_files: crate::KeyFiles::default(),
-        tokens: crate::TokenSettings::new(keys, report),
+        tokens: crate::TokenSettings::new(keys, state_location.local_folder(), report),
         site_tls: crate::SiteTls::new(keys),
         communication: crate::Communication::new(keys, report),
         rate_limit: crate::RateLimit::new(keys, report),
         message_timeout: seconds(MessageTimeout),
 
-        state_save_location: keys.text(StateSaveLocation).into(),
+        state_location,
         slurmctld_pid_file: keys.text(SlurmctldPidFile).into(),
         slurmctld_log_file: keys.get(SlurmctldLogFile),
         slurmd_spool_dir: NodePath(keys.text(SlurmdSpoolDir).into()),

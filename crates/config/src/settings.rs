@@ -31,7 +31,7 @@ pub struct Settings {
     pub rate_limit: Option<crate::RateLimit>,
     pub message_timeout: Duration,
 
-    pub state_save_location: PathBuf,
+    pub state_location: crate::StateLocation,
     pub slurmctld_pid_file: PathBuf,
     /// `None`: syslog.
     pub slurmctld_log_file: Option<PathBuf>,

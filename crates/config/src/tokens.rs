@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::given::Given;
-use crate::keys::ClusterKey::{self, AuthAltParameters, AuthAltTypes, StateSaveLocation};
+use crate::keys::ClusterKey::{self, AuthAltParameters, AuthAltTypes};
 use crate::report::Report;
 use crate::resolve::option_number;
 
@@ -31,10 +31,10 @@ pub struct TokenSettings {
 }
 
 impl TokenSettings {
-    pub(crate) fn new(keys: &Given<ClusterKey>, report: &mut Report) -> Self {
+    pub(crate) fn new(keys: &Given<ClusterKey>, state_folder: &Path, report: &mut Report) -> Self {
         let text = |option| keys.option(AuthAltParameters, option).filter(|value| !value.is_empty());
         let path = |option| text(option).map(PathBuf::from);
-        let default_key = || text("jwks").is_none().then(|| Path::new(keys.text(StateSaveLocation)).join(DEFAULT_KEY));
+        let default_key = || text("jwks").is_none().then(|| state_folder.join(DEFAULT_KEY));
         let server_pins: Vec<_> =
             text("server_pin").into_iter().flat_map(|pins| pins.split(':')).map(str::to_ascii_lowercase).collect();
         if !server_pins.iter().all(|pin| pin.len() == PIN_DIGITS && pin.bytes().all(|digit| digit.is_ascii_hexdigit()))

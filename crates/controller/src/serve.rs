@@ -12,7 +12,7 @@ use sluice_core::{Cluster, Recovery};
 use sluice_daemon::{Daemon, LogOptions, Mode, Signal, Signals, is_own_address, is_own_name};
 use sluice_model::{Shared, Timestamp, Uid};
 use sluice_protocol::{Authenticator, Endpoint, GrantSigner, Listener};
-use sluice_store::{OnDamage, Store};
+use sluice_store::{Candidate, OnDamage};
 use tokio::runtime::Builder;
 use tokio::sync::{mpsc, oneshot};
 
@@ -67,7 +67,7 @@ fn start(options: &Options) -> Result<(), Fatal> {
     let settings = &config.settings;
     let mut log = LogOptions { verbosity: options.verbosity, ..LogOptions::for_controller(settings) };
     log.file = options.log_file.clone().or(log.file);
-    let work_folder = log.file.as_deref().and_then(Path::parent).unwrap_or(&settings.state_save_location).to_owned();
+    let work_folder = log.file.as_deref().and_then(Path::parent).unwrap_or(settings.local_state_folder()).to_owned();
     let pid_file = settings.slurmctld_pid_file.clone();
     let daemon = Daemon::start(sluice_daemon::Options { program: PROGRAM, mode: options.mode, log, pid_file })?;
     sluice_daemon::heed_notices(&config.notices, sluice_config::Daemon::Slurmctld)?;
@@ -77,13 +77,13 @@ fn start(options: &Options) -> Result<(), Fatal> {
     let slurm_uid = settings.slurm_uid()?;
     let authenticator = Authenticator::for_daemon(settings)?;
     authenticator.show_certificate_of(sluice_config::Daemon::Slurmctld)?;
-    create_state_folder(&settings.state_save_location, slurm_uid)?;
+    create_state_folder(settings.local_state_folder(), slurm_uid)?;
     daemon.become_user(slurm_uid)?;
     authenticator.accept_tokens()?;
     // In the background it must not keep the folder that it was started in from being unmounted.
-    let has_relative_paths = work_folder.is_relative() || settings.state_save_location.is_relative();
+    let has_relative_paths = work_folder.is_relative() || settings.local_state_folder().is_relative();
     if options.mode == Mode::Background && !options.change_folder && !has_relative_paths {
-        std::env::set_current_dir(&settings.state_save_location)?;
+        std::env::set_current_dir(settings.local_state_folder())?;
     }
     if options.change_folder {
         std::env::set_current_dir(&work_folder).map_err(|error| format!("{}: {error}", work_folder.display()))?;
@@ -161,7 +161,7 @@ fn start_engine(
 ) -> Result<(Arc<Context>, Stopped), Fatal> {
     let (settings, now) = (&config.settings, Timestamp::now());
     let mut store =
-        Store::open(&settings.state_save_location, &settings.cluster_name, GrantSigner::random_seed(), now)?;
+        Candidate::new(settings, &settings.controllers[0].host)?.take_over(GrantSigner::random_seed(), now)?;
     if options.saved_state == SavedState::Nothing {
         store.clear()?;
     }

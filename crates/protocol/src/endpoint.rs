@@ -112,7 +112,7 @@ pub(crate) fn local_name(settings: &Settings, service: &str) -> LocalName {
     let (place, mark): (&[u8], &[u8]) = if settings.auth == AuthType::Local {
         // With no port to tell such clusters apart, `AuthInfo=socket=WORD` serves to make the name unique.
         let word = settings.munge_socket.as_ref().map_or(&[][..], |word| word.as_os_str().as_bytes());
-        (settings.state_save_location.as_os_str().as_bytes(), word)
+        (settings.local_state_folder().as_os_str().as_bytes(), word)
     } else {
         (settings.controllers.first().map_or(&[][..], |controller| controller.host.as_bytes()), &port[..])
     };

@@ -3,11 +3,10 @@
 //! An entry's number is above that of every earlier one. Each opening goes on from the clock, so that this holds even
 //! for a state that was lost, or restored from a backup.
 
-use rusqlite::Connection;
 use sluice_model::Timestamp;
 use sluice_model::accounting::HistoryEntry;
 
-use crate::{Error, Fault, Store};
+use crate::image::Bytes;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Outbox {
@@ -19,7 +18,7 @@ pub struct Outbox {
 /// An entry as it is stored. Decoding it need not keep the store from its commits.
 pub struct StoredEntry {
     pub number: u64,
-    bytes: Vec<u8>,
+    pub(crate) bytes: Bytes,
 }
 
 impl StoredEntry {
@@ -29,61 +28,30 @@ impl StoredEntry {
 }
 
 impl Outbox {
-    pub(crate) fn open(connection: &Connection, now: Timestamp) -> Result<Self, Fault> {
-        let select = "SELECT (SELECT count(*) FROM outbox), max(shipped, (SELECT coalesce(max(number), 0) FROM outbox)) FROM cluster";
-        let (length, last): (i64, i64) = connection.query_row(select, [], |row| row.try_into())?;
-        let clock = now.since(Timestamp::default()).as_micros().try_into().unwrap_or(0);
-        Ok(Self { length: length.unsigned_abs(), last_number: last.max(clock).unsigned_abs() })
+    /// That of a new leader.
+    pub(crate) fn taken_over(self, now: Timestamp) -> Self {
+        let clock: i64 = now.since(Timestamp::default()).as_micros().try_into().unwrap_or(0);
+        Self { last_number: self.last_number.max(clock.unsigned_abs()), ..self }
     }
 
-    /// What it will be once the transaction commits.
-    pub(crate) fn append(self, transaction: &Connection, entries: &[HistoryEntry]) -> Result<Self, Fault> {
-        for (entry, number) in entries.iter().zip(self.last_number.cast_signed() + 1..) {
-            transaction
-                .prepare_cached("INSERT INTO outbox VALUES (?, ?)")?
-                .execute((number, minicbor::to_vec(entry)?))?;
-        }
-        let added = entries.len() as u64;
-        Ok(Self { length: self.length + added, last_number: self.last_number + added })
+    pub(crate) fn numbered(self, entries: &[HistoryEntry]) -> impl Iterator<Item = (u64, &HistoryEntry)> {
+        (self.last_number + 1..).zip(entries)
     }
 }
 
-impl Store {
-    pub fn outbox(&self) -> Outbox {
-        self.outbox
+/// The first entries, up to the one that reaches `most_bytes`.
+pub(crate) fn oldest<E>(
+    mut entries: impl Iterator<Item = Result<StoredEntry, E>>,
+    most_bytes: usize,
+) -> Result<Vec<StoredEntry>, E> {
+    let (mut taken, mut size) = (Vec::new(), 0);
+    while size < most_bytes
+        && let Some(entry) = entries.next().transpose()?
+    {
+        size += entry.bytes.len();
+        taken.push(entry);
     }
-
-    /// The oldest entries, up to the one that reaches `most_bytes`.
-    pub fn oldest_entries(&self, most_bytes: usize) -> Result<Vec<StoredEntry>, Error> {
-        self.naming_path(|| {
-            let mut select = self.connection.prepare_cached("SELECT number, entry FROM outbox ORDER BY number")?;
-            let mut rows = select.query([])?;
-            let (mut entries, mut size) = (Vec::new(), 0);
-            while size < most_bytes
-                && let Some(row) = rows.next()?
-            {
-                let entry = StoredEntry { number: row.get::<_, i64>(0)?.unsigned_abs(), bytes: row.get(1)? };
-                size += entry.bytes.len();
-                entries.push(entry);
-            }
-            Ok(entries)
-        })
-    }
-
-    /// Forgets the entries up to this number, which accounting has committed.
-    pub fn shipped(&mut self, through: u64) -> Result<(), Error> {
-        let removed = self.naming_path(|| {
-            let transaction = self.connection.unchecked_transaction()?;
-            let removed = transaction.execute("DELETE FROM outbox WHERE number <= ?", [through.cast_signed()])?;
-            if removed > 0 {
-                transaction.execute("UPDATE cluster SET shipped = ?", [through.cast_signed()])?;
-            }
-            transaction.commit()?;
-            Ok(removed)
-        })?;
-        self.outbox.length = self.outbox.length.saturating_sub(removed as u64);
-        Ok(())
-    }
+    Ok(taken)
 }
 
 #[cfg(test)]
@@ -91,6 +59,7 @@ mod tests {
     use sluice_model::BlobId;
 
     use super::*;
+    use crate::Store;
 
     fn entry(content: &str) -> HistoryEntry {
         HistoryEntry::Blob(BlobId::default(), content.into())

@@ -1,10 +1,11 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use sluice_model::{Counters, JobId, Timestamp};
 
 use super::*;
+use crate::{Error, Store, WriteVersion};
 
 fn open(folder: &Path) -> Result<Store, Error> {
     Store::open(folder, "lab", [7; 32], Timestamp::from_seconds(1000))
@@ -17,7 +18,7 @@ fn counters(last_job: u32) -> Record {
 fn stored(folder: &Path) -> PathBuf {
     let mut store = open(folder).unwrap();
     store.commit(&[Write::Put(RecordKey::Counters, counters(1))]).unwrap();
-    store.path.clone()
+    state_file(folder)
 }
 
 #[test]
@@ -54,7 +55,7 @@ fn only_the_owner_can_read_the_files() {
     let folder = tempfile::tempdir().unwrap();
     let _store = open(folder.path()).unwrap();
     let modes = fs::read_dir(folder.path()).unwrap().map(|file| file.unwrap().metadata().unwrap().permissions().mode());
-    assert_eq!(modes.map(|mode| mode & 0o777).collect::<Vec<_>>(), [0o600, 0o600]);
+    assert_eq!(modes.map(|mode| mode & 0o777).collect::<Vec<_>>(), [0o600; 3]);
 }
 
 #[test]
@@ -77,10 +78,10 @@ fn a_damaged_file_is_refused_and_left_as_it_is() {
 }
 
 #[test]
-fn a_newer_format_is_refused_and_left_as_it_is() {
+fn a_newer_write_version_is_refused_and_left_as_it_is() {
     let folder = tempfile::tempdir().unwrap();
     let path = stored(folder.path());
-    Connection::open(&path).unwrap().pragma_update(None, "user_version", FORMAT + 1).unwrap();
+    Connection::open(&path).unwrap().pragma_update(None, "user_version", WriteVersion::LATEST.0 + 1).unwrap();
     let before = fs::read(&path).unwrap();
     assert!(matches!(open(folder.path()), Err(Error { fault: Fault::Newer(_), .. })));
     assert_eq!(fs::read(&path).unwrap(), before);
@@ -97,9 +98,9 @@ fn another_clusters_state_is_refused() {
 #[test]
 fn a_damaged_record_is_skipped_only_on_request() {
     let folder = tempfile::tempdir().unwrap();
-    stored(folder.path());
+    let path = stored(folder.path());
+    Connection::open(path).unwrap().execute("INSERT INTO records VALUES (x'ff', x'ff')", []).unwrap();
     let store = open(folder.path()).unwrap();
-    store.connection.execute("INSERT INTO records VALUES (x'ff', x'ff')", []).unwrap();
     assert!(matches!(store.load(OnDamage::Refuse), Err(Error { fault: Fault::Damaged(_), .. })));
     assert_eq!(store.load(OnDamage::Skip).unwrap(), [counters(1)]);
 }

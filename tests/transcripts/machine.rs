@@ -24,6 +24,8 @@ const TOOLS_OF_SOME_CASES: &[(&str, &str)] = &[
     ("ps", "ps -"),
     ("ss", "ss -"),
     ("nsenter", "nsenter"),
+    ("nsenter", "host add "),
+    ("etcd", "controller etcd "),
     ("tmux", "tmux"),
     ("openssl", "openssl "),
     ("vim", "vim -"),

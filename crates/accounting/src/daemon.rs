@@ -8,14 +8,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluice_config::DbdConfig;
-use sluice_daemon::{Daemon, LogOptions, Mode, Signal, Signals, is_own_address, is_own_name};
+use sluice_daemon::{Daemon, LogOptions, Mode, Signal, Signals};
 use sluice_model::{Cause, Uid};
-use sluice_protocol::{Authenticator, Endpoint, Listener};
+use sluice_protocol::Authenticator;
 use tokio::runtime::Builder;
 use tokio::sync::mpsc;
 
 use crate::Service;
 use crate::database::{self, Database};
+use crate::duty::{self, Duty};
 use crate::service::Command;
 
 const PROGRAM: &str = "slurmdbd";
@@ -84,7 +85,7 @@ fn start(options: &Options) -> Result<(), Fatal> {
     let (log, pid_file) = (log_options(&config, options), config.pid_file.clone());
     let daemon = Daemon::start(sluice_daemon::Options { program: PROGRAM, mode: options.mode, log, pid_file })?;
     sluice_daemon::heed_notices(&config.notices, sluice_config::Daemon::Slurmdbd)?;
-    if !config.hosts.iter().any(|it| is_own_name(&it.host) || is_own_address(it.reach_at())) {
+    if duty::own_rank(&config).is_none() {
         return Err("This host not configured to run SlurmDBD: DbdHost and DbdBackupHost name others".into());
     }
     options.niceness.map_or(Ok(()), sluice_daemon::set_niceness)?;
@@ -121,17 +122,12 @@ async fn serve(
     if let Err(error @ database::Error::Newer(_)) = service.furnish().await {
         return Err(error.into());
     }
-    let mut listener = Listener::bind(&Endpoint::own_slurmdbd(&service.config()), authenticator.clone())?;
-    tokio::spawn(watch_database(service.clone()));
-    tokio::spawn(crate::archive::purge_regularly(service.clone()));
+    let mut duty = Duty::start(service.clone(), authenticator.clone())?;
     tracing::info!("{PROGRAM} version {} started", sluice_model::SLURM_VERSION);
     daemon.ready();
     loop {
         tokio::select! {
-            (asker, receiver, sender) = listener.accept_asker() => {
-                let service = service.clone();
-                tokio::spawn(async move { service.serve(asker, receiver, sender).await });
-            }
+            error = duty.perform() => return Err(error.into()),
             signal = signals.next() => match signal {
                 Signal::Terminate => break,
                 Signal::Reconfigure => _ = reconfigure(&mut daemon, &service, &authenticator, options),
@@ -145,7 +141,7 @@ async fn serve(
                     _ = done.send(outcome.map_err(|error| Cause::InvalidArgument.because(error.to_string())));
                 }
                 Command::Shutdown => {
-                    drop(listener);
+                    duty.stop_listening();
                     tokio::time::sleep(LAST_WORDS).await;
                     break;
                 }
@@ -180,7 +176,7 @@ fn reconfigure(
 }
 
 /// Says once when the database goes, and once when it is back.
-async fn watch_database(service: Arc<Service>) {
+pub(crate) async fn watch_database(service: Arc<Service>) {
     let mut complaint = None;
     loop {
         let now = service.furnish().await.err().map(|error| error.to_string());

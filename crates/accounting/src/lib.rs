@@ -6,6 +6,7 @@ pub mod admin;
 mod archive;
 pub mod daemon;
 pub mod database;
+mod duty;
 pub mod history;
 pub mod import;
 mod reports;

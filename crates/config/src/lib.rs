@@ -10,6 +10,7 @@ mod containment;
 mod dbd;
 mod effective;
 mod enforcement;
+mod failover;
 mod given;
 mod gres;
 mod history;
@@ -47,6 +48,7 @@ pub use containment::{
 };
 pub use dbd::{DbdConfig, Storage, StorageKind};
 pub use enforcement::{BillingRule, Enforcement, FairShareAlgorithm, FairShareSettings, TresSettings, UsageReset};
+pub use failover::FailoverSettings;
 pub use gres::{Detection, GresConf, GresSettings, Merged};
 pub use history::HistorySettings;
 pub use keys::{COMPANION_KEYS, Choice, Key, SECTIONS, Section};

@@ -39,6 +39,7 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
         path,
         cluster_name: keys.text(ClusterName).to_lowercase().into(),
         controllers: controllers(keys, report),
+        failover: crate::FailoverSettings::new(keys),
         slurmctld_port: keys.text(SlurmctldPort).split('-').find_map(|port| port.parse().ok()).unwrap_or_default(),
         slurmd_port: keys.number(SlurmdPort),
         slurm_user: keys.text(SlurmUser).into(),
@@ -181,10 +182,11 @@ fn controllers(keys: &Keys, report: &mut Report) -> Vec<Controller> {
         if is_malformed(hosts) || address.is_some_and(is_malformed) {
             report.fault(place, "expected the controller as HOST or HOST(ADDRESS)");
         }
-        let address = address.map(Name::from);
-        controllers.extend(syntax::items(hosts).map(|host| Controller { host: host.into(), address: address.clone() }));
-        if controllers.len() > 1 {
-            report.warn(place, "backup controllers are not built yet, so only the first host serves".into());
+        match address {
+            Some(address) => controllers.push(Controller { host: hosts.into(), address: Some(address.into()) }),
+            None => {
+                controllers.extend(syntax::items(hosts).map(|host| Controller { host: host.into(), address: None }))
+            }
         }
     }
     controllers

@@ -16,6 +16,7 @@ pub struct Settings {
     pub cluster_name: Name,
     /// The primary first. Never empty.
     pub controllers: Vec<Controller>,
+    pub failover: crate::FailoverSettings,
     /// The first, where the key gives a range.
     pub slurmctld_port: u16,
     pub slurmd_port: u16,
@@ -171,11 +172,16 @@ fn uid_of(key: &'static str, name: &Name) -> Result<Uid, UnknownUser> {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Controller {
+    /// Or several, with commas, among which another program moves the daemon and its address.
     pub host: Name,
     pub address: Option<Name>,
 }
 
 impl Controller {
+    pub fn hosts(&self) -> impl Iterator<Item = &str> {
+        self.host.split(',')
+    }
+
     /// The name or address to connect to.
     pub fn reach_at(&self) -> &Name {
         self.address.as_ref().unwrap_or(&self.host)

@@ -81,6 +81,10 @@ impl Releaser {
             store.commit_with_history(&writes, &history).inspect_err(|_| self.links.clear())?;
             self.context.accounting.note_outbox(store.outbox());
         }
+        // The next leader does what is left undone, as after a crash.
+        if !self.context.term.outlasts_doubt() {
+            return Ok(());
+        }
         for write in &writes {
             if let Write::PutBlob(id, content) = write {
                 lock(&self.context.blobs).insert(*id, content.clone());

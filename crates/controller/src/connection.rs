@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluice_core::{Caller, Role};
-use sluice_model::message::{Change, Reply, Request};
+use sluice_model::message::{Change, Reply, Request, Succession};
 use sluice_model::{Cause, Fingerprint, Identity, JobId, Nonce, ReceiptId, Refusal, StepNumber, Uid};
 use sluice_protocol::{Asker, Error, Receiver, Sender};
 use tokio::sync::oneshot;
@@ -13,7 +13,7 @@ use tokio::time::timeout;
 use crate::context::Context;
 use crate::directory::nameless;
 use crate::engine::Input;
-use crate::{node_link, query, reservations, watch};
+use crate::{node_link, query, reservations, succession, watch};
 
 /// How long a client may be silent between requests, or leave a reply unread.
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
@@ -34,6 +34,12 @@ async fn converse(
     while let Some(request) =
         timeout(IDLE_LIMIT, receiver.receive::<Request>()).await.map_err(|_| Error::TimedOut)??
     {
+        if matches!(request, Request::Succession(Succession::Inquire)) {
+            succession::answer(context, Succession::Inquire, &mut sender).await?;
+            continue;
+        }
+        // What is read after this was the truth at some moment since the request was made.
+        context.term.be_sure().await;
         let identity = match request {
             Request::Present(token) => {
                 asker.present(token).await;
@@ -76,6 +82,7 @@ async fn converse(
             }
             Request::Received(key) => _ = context.inputs.send(Input::Received(ReceiptId(identity.uid, key))).await,
             Request::Watch(watched) => watch::serve(context, &caller, watched, &mut receiver, &mut sender).await?,
+            Request::Succession(asked) => succession::answer(context, asked, &mut sender).await?,
             // They need no caller.
             Request::Present(_) | Request::Accounting => {}
             Request::Register(registration) => {

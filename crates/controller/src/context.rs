@@ -30,6 +30,7 @@ pub(crate) struct Context {
     pub authenticator: Authenticator,
     pub signer: GrantSigner,
     pub epoch: Epoch,
+    pub term: crate::succession::Term,
     pub slurm_uid: Uid,
     pub slurmd_uid: Uid,
     pub started: Timestamp,

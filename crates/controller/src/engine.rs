@@ -182,6 +182,7 @@ impl Engine {
     }
 
     fn hand_over(&mut self) {
+        self.cluster.set_rank(self.context.term.rank);
         let work = self.context.statistics.settle(&mut self.cluster);
         self.committer.start(Batch {
             has_finished_round: work.finished_round.is_some(),
@@ -207,6 +208,8 @@ impl Engine {
         while !self.is_stopping {
             tokio::select! {
                 Some(input) = self.inputs.recv() => match input {
+                    // The failed commit may yet count, or another leader may take the change. The client asks again.
+                    Input::Change { .. } if !self.context.term.is_sure() => {}
                     Input::Change { receipt, fingerprint, answer, .. } => {
                         let earlier = self.cluster.receipt(receipt, fingerprint);
                         _ = answer.send(earlier.unwrap_or(Reply::Refused(refusal.clone())));

@@ -26,6 +26,7 @@ mod rpc;
 mod scripts;
 mod serve;
 mod statistics;
+mod succession;
 mod watch;
 
 pub use serve::{Options, SavedState, run};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use sluice_model::message::{BatchLaunch, BatchProgram, Order, Registration, Report};
 use sluice_model::{JobKind, Name};
-use sluice_protocol::{Error, Receiver, Sender};
+use sluice_protocol::{Error, PULSE_INTERVAL, Receiver, Sender};
 use tokio::sync::mpsc;
 
 use crate::context::{Context, lock};
@@ -76,8 +76,20 @@ async fn send_orders(
     backlog: &Backlog,
     mut sender: Sender,
 ) -> Result<(), Error> {
-    while let Some(delivery) = deliveries.recv().await {
-        lock(backlog).pop_front();
+    let mut is_welcome = false;
+    let has_backups = context.snapshot().settings().controllers.len() > 1;
+    loop {
+        let delivery = tokio::select! {
+            biased;
+            delivery = deliveries.recv() => {
+                let Some(delivery) = delivery else { break };
+                lock(backlog).pop_front();
+                is_welcome = true;
+                delivery
+            }
+            () = tokio::time::sleep(PULSE_INTERVAL), if has_backups && is_welcome => Delivery::Order(Order::Pulse),
+        };
+        context.term.be_sure().await;
         match delivery {
             Delivery::Order(order) => sender.queue(&order)?,
             Delivery::Launch(launch) => match program(context, &launch).await {

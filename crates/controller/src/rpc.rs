@@ -28,6 +28,7 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
     match request {
         Request::Query(Query::Accounted | Query::Caller | Query::LastUpdate | Query::Edition)
         | Request::Accounting
+        | Request::Succession(_)
         | Request::Present(_) => None,
         Request::Query(query) => Some(of_query(query)),
         Request::Change(_, change) | Request::KeptChange(_, _, change) => Some(of_change(change)),

@@ -1,4 +1,4 @@
-//! The daemon's life: start, serve, stop.
+//! The daemon's start, and what it does while it leads.
 
 use std::error::Error;
 use std::os::unix::fs::DirBuilderExt;
@@ -7,12 +7,12 @@ use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use sluice_config::{Config, Settings};
+use sluice_config::Config;
 use sluice_core::{Cluster, Recovery};
-use sluice_daemon::{Daemon, LogOptions, Mode, Signal, Signals, is_own_address, is_own_name};
+use sluice_daemon::{Daemon, LogOptions, Mode, Signal};
 use sluice_model::{Shared, Timestamp, Uid};
 use sluice_protocol::{Authenticator, Endpoint, GrantSigner, Listener};
-use sluice_store::{Candidate, OnDamage};
+use sluice_store::{OnDamage, Store};
 use tokio::runtime::Builder;
 use tokio::sync::{mpsc, oneshot};
 
@@ -24,6 +24,7 @@ use crate::directory::Directory;
 use crate::engine::{Engine, Input, WAITING_INPUTS};
 use crate::mail::Postbox;
 use crate::scripts::Scripts;
+use crate::succession::{self, Accession, Ending, Life, Term};
 
 const PROGRAM: &str = "slurmctld";
 /// How long a shutdown waits for committed replies and orders to be sent.
@@ -31,7 +32,7 @@ const LAST_WORDS: Duration = Duration::from_secs(2);
 /// How long a start waits for the registry and the last job id.
 const ACCOUNTING_PATIENCE: Duration = Duration::from_secs(5);
 
-type Fatal = Box<dyn Error + Send + Sync>;
+pub(crate) type Fatal = Box<dyn Error + Send + Sync>;
 /// Hears when the engine and the committer have both ended.
 type Stopped = oneshot::Receiver<Result<(), Fatal>>;
 
@@ -71,7 +72,7 @@ fn start(options: &Options) -> Result<(), Fatal> {
     let pid_file = settings.slurmctld_pid_file.clone();
     let daemon = Daemon::start(sluice_daemon::Options { program: PROGRAM, mode: options.mode, log, pid_file })?;
     sluice_daemon::heed_notices(&config.notices, sluice_config::Daemon::Slurmctld)?;
-    check_host(settings)?;
+    succession::own_rank(settings)?;
     options.niceness.map_or(Ok(()), sluice_daemon::set_niceness)?;
 
     let slurm_uid = settings.slurm_uid()?;
@@ -88,18 +89,19 @@ fn start(options: &Options) -> Result<(), Fatal> {
     if options.change_folder {
         std::env::set_current_dir(&work_folder).map_err(|error| format!("{}: {error}", work_folder.display()))?;
     }
-    Builder::new_multi_thread().enable_all().build()?.block_on(serve(daemon, config, authenticator, options))
+    succession::live(daemon, config, authenticator, options)
 }
 
-/// Only one host may lead: the one that commands and nodes are sent to.
-fn check_host(settings: &Settings) -> Result<(), Fatal> {
-    let own_name = nix::unistd::gethostname()?.to_string_lossy().into_owned();
-    match settings.controllers.iter().position(|controller| is_own_name(&controller.host)) {
-        Some(0) => Ok(()),
-        Some(_) => Err("this host is a backup controller, and those are not built yet".into()),
-        None if settings.controllers.first().is_some_and(|primary| is_own_address(primary.reach_at())) => Ok(()),
-        None => Err(format!("This host ({own_name}) not a valid controller: SlurmctldHost names another").into()),
+/// For a standby.
+pub(crate) fn reread(earlier: &Config) -> Result<Shared<Config>, Fatal> {
+    let config = Config::load(&earlier.settings.path)?;
+    sluice_daemon::heed_notices(&config.notices, sluice_config::Daemon::Slurmctld)?;
+    let (old, new) = (&earlier.settings, &config.settings);
+    let is_same_cluster = (&old.cluster_name, &old.state_location) == (&new.cluster_name, &new.state_location);
+    if !is_same_cluster || succession::own_rank(old)? != succession::own_rank(new)? {
+        return Err("a change of ClusterName, StateSaveLocation or this host's rank needs a restart".into());
     }
+    Ok(config.into())
 }
 
 fn create_state_folder(folder: &Path, owner: Uid) -> Result<(), Fatal> {
@@ -111,26 +113,25 @@ fn create_state_folder(folder: &Path, owner: Uid) -> Result<(), Fatal> {
     Ok(owned.map_err(|error| format!("cannot create StateSaveLocation {}: {error}", folder.display()))?)
 }
 
-async fn serve(
-    mut daemon: Daemon,
-    config: Shared<Config>,
-    authenticator: Authenticator,
-    options: &Options,
-) -> Result<(), Fatal> {
-    let mut signals = Signals::new()?;
-    let (context, mut stopped) = start_engine(&config, &authenticator, options)?;
+pub(crate) async fn serve(life: &mut Life<'_>, context: &Arc<Context>, mut stopped: Stopped) -> Result<Ending, Fatal> {
+    let (config, authenticator) = (life.config.clone(), life.authenticator.clone());
     tokio::spawn(accounting::keep_linked(context.clone(), authenticator.for_slurmdbd()));
-    context.accounting.catch_up(ACCOUNTING_PATIENCE).await;
-    let mut listener = Listener::bind(&Endpoint::controller(&config.settings), authenticator)?;
+    // After a takeover the state has both, and `slurmdbd` may have gone down with the leader.
+    if life.accession == Accession::Start {
+        context.accounting.catch_up(ACCOUNTING_PATIENCE).await;
+    }
+    let mut listener = Listener::bind(&Endpoint::ranked_controller(&config.settings, life.rank), authenticator)?;
     tracing::info!("{PROGRAM} started on cluster {}", config.settings.cluster_name);
-    daemon.ready();
-    loop {
+    life.be_ready();
+    let Life { daemon, signals, .. } = life;
+    let mut end_of_term = std::pin::pin!(context.term.ending());
+    let ending = loop {
         tokio::select! {
             (asker, receiver, sender) = listener.accept_asker() => {
                 tokio::spawn(connection::serve(context.clone(), asker, receiver, sender));
             }
             signal = signals.next() => match signal {
-                Signal::Terminate => break,
+                Signal::Terminate => break Ending::Stop,
                 Signal::Reconfigure => {
                     context.authenticator.reload();
                     daemon.reopen_log(None);
@@ -138,35 +139,47 @@ async fn serve(
                 }
                 Signal::ReopenLog => daemon.reopen_log(None),
             },
-            () = context.shutdown.notified() => break,
-            outcome = &mut stopped => return outcome?,
+            () = context.shutdown.notified() => break Ending::Stop,
+            ending = &mut end_of_term => break ending,
+            outcome = &mut stopped => return outcome?.map(|()| Ending::Stop),
+        }
+    };
+    drop(listener);
+    if ending == Ending::Stop {
+        daemon.stopping();
+    }
+    if ending == Ending::Deposed {
+        tracing::error!("another controller has taken over, or etcd cannot confirm that none has");
+    } else {
+        tokio::select! {
+            outcome = wind_up(context, stopped) => outcome?,
+            () = context.term.loss() => {}
         }
     }
-    daemon.stopping();
-    drop(listener);
+    tracing::info!("{PROGRAM} {}", if ending == Ending::Stop { "stopped" } else { "no longer leads" });
+    Ok(ending)
+}
+
+async fn wind_up(context: &Context, stopped: Stopped) -> Result<(), Fatal> {
     _ = context.inputs.send(Input::Stop).await;
     stopped.await??;
     _ = tokio::join!(
         tokio::time::timeout(LAST_WORDS, context.sending.write()),
         context.accounting.catch_up(LAST_WORDS)
     );
-    tracing::info!("{PROGRAM} stopped");
     Ok(())
 }
 
-fn start_engine(
-    config: &Shared<Config>,
-    authenticator: &Authenticator,
-    options: &Options,
-) -> Result<(Arc<Context>, Stopped), Fatal> {
+/// Call it inside the runtime.
+pub(crate) fn start_engine(life: &Life, mut store: Store) -> Result<(Arc<Context>, Stopped), Fatal> {
+    let Life { config, authenticator, options, .. } = life;
     let (settings, now) = (&config.settings, Timestamp::now());
-    let mut store =
-        Candidate::new(settings, &settings.controllers[0].host)?.take_over(GrantSigner::random_seed(), now)?;
-    if options.saved_state == SavedState::Nothing {
+    let saved_state = if life.accession == Accession::Start { options.saved_state } else { SavedState::Everything };
+    if saved_state == SavedState::Nothing {
         store.clear()?;
     }
     let on_damage = if options.skips_damage { OnDamage::Skip } else { OnDamage::Refuse };
-    let recovery = if options.saved_state == SavedState::Everything { Recovery::Everything } else { Recovery::Jobs };
+    let recovery = if saved_state == SavedState::Everything { Recovery::Everything } else { Recovery::Jobs };
     let cluster = Cluster::recover(config.clone(), store.load(on_damage)?, recovery, now);
 
     let (inputs, waiting) = mpsc::channel(WAITING_INPUTS);
@@ -176,6 +189,7 @@ fn start_engine(
         authenticator: authenticator.clone(),
         signer: GrantSigner::new(store.secret()),
         epoch: store.epoch(),
+        term: Term::new(settings, life.rank, store.tenure()),
         accounting: Accounting::new(settings, settings.slurm_uid()?, store.outbox()),
         store: Mutex::new(store),
         blobs: Mutex::default(),

@@ -5,7 +5,7 @@ use std::io::ErrorKind;
 use std::sync::Mutex;
 
 use sluice_core::{Attendance, Attended, Caller, Cluster};
-use sluice_model::message::{Event, Reply, Request, Watch};
+use sluice_model::message::{Event, Reply, Request, Succession, Watch};
 use sluice_model::{Cause, JobId, JobState, Record, RecordKey, Write};
 use sluice_protocol::{Error, Receiver, Sender};
 use tokio::sync::broadcast;
@@ -145,8 +145,14 @@ async fn follow(
             message = subscription.messages.recv() => if let (Ok(Some(event)), Watch::Attend(..)) = (message, watch) {
                 send(sender, &Reply::Event(event)).await?;
             },
-            // A watching client says nothing, so this is its going away.
-            request = receiver.receive::<Request>() => return request.and(Err(Error::Closed)),
+            request = receiver.receive::<Request>() => match request? {
+                Some(Request::Succession(Succession::Inquire)) => {
+                    context.term.be_sure().await;
+                    crate::succession::answer(context, Succession::Inquire, sender).await?;
+                }
+                // A watching client says nothing else, so this is its going away.
+                _ => return Err(Error::Closed),
+            },
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Who may ask for what.
 
-use sluice_model::message::{Change, JobVerb, Query, Request, Watch};
+use sluice_model::message::{Change, JobVerb, Query, Request, Succession, Watch};
 use sluice_model::{Cause, Job, Shared, Uid, User};
 
 /// The user at the other end of a connection.
@@ -96,6 +96,10 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
         // The token is its own proof.
         Request::Present(_) => Audience::Anyone,
         Request::Register(_) => Audience::Nodes,
+        Request::Succession(Succession::Inquire) => Audience::Anyone,
+        Request::Succession(Succession::TakeOver | Succession::GiveWay(_) | Succession::Dismiss) => {
+            Audience::Administrators
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use imbl::{OrdMap, OrdSet};
 use sluice_config::{Config, Settings};
-use sluice_model::message::{Change, Reply};
+use sluice_model::message::{Change, Rank, Reply};
 use sluice_model::{
     Array, BlobId, Counters, Fingerprint, JobId, Keeping, Name, ReceiptId, RecordKey, Refusal, RunId, Shared, Step,
     StepId, Timestamp,
@@ -60,6 +60,8 @@ pub struct Cluster {
     pub(crate) journal: Journal,
     pub(crate) history_backlog: u64,
     has_starts_left: bool,
+    /// Of the controller that runs it.
+    rank: Rank,
 }
 
 /// Borrows only the fields that a decision reads, so that the queue can change meanwhile.
@@ -110,6 +112,7 @@ impl Cluster {
             journal: Journal::default(),
             history_backlog: 0,
             has_starts_left: false,
+            rank: Rank::PRIMARY,
         }
     }
 
@@ -147,10 +150,19 @@ impl Cluster {
         }
     }
 
+    pub fn set_rank(&mut self, rank: Rank) {
+        self.rank = rank;
+    }
+
+    fn starts_jobs(&self) -> bool {
+        self.rank == Rank::PRIMARY || self.settings().failover.backups_start_jobs
+    }
+
     /// When `advance` and `settle` next have something to do.
     pub fn next_due(&self) -> Option<Timestamp> {
         let starts = self.has_starts_left.then_some(self.now);
-        [starts, self.timers.next_due(), self.queue.next_due(&self.site())].into_iter().flatten().min()
+        let queue = self.queue.next_due(&self.site()).filter(|_| self.starts_jobs());
+        [starts, self.timers.next_due(), queue].into_iter().flatten().min()
     }
 
     /// Frees the jobs whose dependencies are met, and starts those whose turn it is.
@@ -162,21 +174,22 @@ impl Cluster {
     pub fn settle_in_stages(&mut self, enter: &mut dyn FnMut(Stage)) {
         self.refresh_inventory();
         let mut effort = SLICE;
-        self.has_starts_left = (0..STARTS_PER_SETTLE).all(|_| {
-            self.wake_dependants();
-            let company = |id| company(&self.jobs, &self.arrays, id);
-            enter(Stage::InOrder);
-            let decision = self.queue.decide_in_order(&site!(self), &company).or_else(|| {
-                enter(Stage::Backfill);
-                self.queue.backfill(&site!(self), &company, &mut effort)
+        self.has_starts_left = self.starts_jobs()
+            && (0..STARTS_PER_SETTLE).all(|_| {
+                self.wake_dependants();
+                let company = |id| company(&self.jobs, &self.arrays, id);
+                enter(Stage::InOrder);
+                let decision = self.queue.decide_in_order(&site!(self), &company).or_else(|| {
+                    enter(Stage::Backfill);
+                    self.queue.backfill(&site!(self), &company, &mut effort)
+                });
+                match decision {
+                    Some(Decision::Start(runs)) => self.start(runs),
+                    Some(Decision::Preempt(victims)) => victims.into_iter().for_each(|victim| self.preempt(victim)),
+                    None => return self.resume_yielded(),
+                }
+                true
             });
-            match decision {
-                Some(Decision::Start(runs)) => self.start(runs),
-                Some(Decision::Preempt(victims)) => victims.into_iter().for_each(|victim| self.preempt(victim)),
-                None => return self.resume_yielded(),
-            }
-            true
-        });
         self.wake_dependants();
     }
 

@@ -7,8 +7,9 @@ use sluice_model::Refusal;
 use sluice_model::message::accounting::{Reply, Request};
 use sluice_model::message::{self, Query};
 
+use crate::controllers::Awaited;
 use crate::retry::Retry;
-use crate::{Authenticator, Connection, Endpoint, Error, Token, token};
+use crate::{Authenticator, Connection, Controllers, Endpoint, Error, Token, token};
 
 /// A report over years of history can take minutes.
 const REPLY_PATIENCE: Duration = Duration::from_secs(15 * 60);
@@ -16,6 +17,8 @@ const REPLY_PATIENCE: Duration = Duration::from_secs(15 * 60);
 pub const CATCH_UP_PATIENCE: Duration = Duration::from_secs(10);
 /// A controller that is down delays accounting's commands by no more than this.
 const CONTROLLER_PATIENCE: Duration = Duration::from_secs(2);
+/// A backup `slurmdbd` takes a moment to notice that the primary is gone.
+const BACKUP_PATIENCE: Duration = Duration::from_secs(3);
 /// A later request, as one typed at a prompt, connects and catches up anew.
 const REUSE_WITHIN: Duration = Duration::from_millis(250);
 
@@ -44,7 +47,7 @@ impl AccountingError {
 /// It connects on first use. An answer holds all that this cluster's controller had committed when it was asked for.
 pub struct AccountingClient {
     storage: AccountingStorage,
-    controller: Endpoint,
+    controllers: Controllers,
     /// The primary first.
     slurmdbds: Vec<Endpoint>,
     authenticator: Authenticator,
@@ -57,7 +60,7 @@ impl AccountingClient {
     pub fn new(settings: &Settings) -> Self {
         Self {
             storage: settings.accounting.storage,
-            controller: Endpoint::controller(settings),
+            controllers: Controllers::new(settings),
             slurmdbds: Endpoint::slurmdbds(settings),
             authenticator: Authenticator::for_command(settings),
             idle: None,
@@ -115,33 +118,35 @@ impl AccountingClient {
     fn connect(&self, request: &Request) -> Result<Connection, AccountingError> {
         match self.storage {
             AccountingStorage::Off => Err(AccountingError::Disabled),
-            AccountingStorage::Embedded => Ok(Retry::within(self.controller.timeout).run(|| {
-                let mut connection = self.catch_up(&self.controller)?;
+            AccountingStorage::Embedded => Ok(Retry::within(self.controllers.timeout()).run(|| {
+                let mut connection = self.catch_up(&self.controllers)?;
                 connection.queue(&message::Request::Accounting)?;
                 Ok(connection)
             })?),
             AccountingStorage::Slurmdbd => {
                 if !request.is_about_the_daemon() {
                     // The history is worth having while the controller is down too.
-                    let mut controller = self.controller.clone();
-                    controller.timeout = CONTROLLER_PATIENCE;
-                    _ = self.catch_up(&controller);
+                    _ = self.catch_up(&self.controllers.clone().with_timeout(CONTROLLER_PATIENCE));
                 }
                 let authenticator = self.authenticator.for_slurmdbd();
                 let open = |endpoint| Connection::open_for(endpoint, &authenticator, self.token.as_ref());
-                let mut attempts = self.slurmdbds.iter().map(open);
-                let primary = attempts.next().ok_or(Error::Closed)?;
-                Ok(primary.or_else(|error| attempts.find_map(Result::ok).ok_or(error))?)
+                let patience = if self.slurmdbds.len() > 1 { BACKUP_PATIENCE } else { Duration::ZERO };
+                Ok(Retry::within(patience).run(|| {
+                    let mut attempts = self.slurmdbds.iter().map(&open);
+                    let primary = attempts.next().ok_or(Error::Closed)?;
+                    primary.or_else(|error| attempts.find_map(Result::ok).ok_or(error))
+                })?)
             }
         }
     }
 
-    fn catch_up(&self, controller: &Endpoint) -> Result<Connection, Error> {
-        let mut connection = Connection::open_for(controller, &self.authenticator, self.token.as_ref())?;
-        connection.present(self.token.as_ref(), message::Request::Present)?;
-        connection.set_timeout(Some(CATCH_UP_PATIENCE + CONTROLLER_PATIENCE))?;
-        connection.send(&message::Request::Query(Query::Accounted))?;
-        connection.receive::<message::Reply>().map(|_| connection)
+    fn catch_up(&self, controllers: &Controllers) -> Result<Connection, Error> {
+        let (token, patience) = (self.token.as_ref(), CATCH_UP_PATIENCE + CONTROLLER_PATIENCE);
+        let mut line = controllers.open(&self.authenticator, token)?;
+        line.connection.present(token, message::Request::Present)?;
+        line.connection.set_timeout(Some(patience))?;
+        line.connection.queue(&message::Request::Query(Query::Accounted))?;
+        controllers.receive(&mut line, Awaited::Reply(patience), &self.authenticator, token).map(|_| line.connection)
     }
 }
 

@@ -1,14 +1,15 @@
-//! A command's way to the controller. It rides out a restart, and never has a change made twice.
+//! A command's way to the controller. It rides out a restart or a failover, and never has a change made twice.
 
 use std::time::Duration;
 
 use sluice_config::Settings;
-use sluice_model::message::{Change, Event, Query, Reply, Request, Watch};
+use sluice_model::message::{Change, Event, Query, Rank, Reply, Request, Succession, Watch};
 use sluice_model::{Cause, Fingerprint, Name, Nonce, Refusal};
 
+use crate::controllers::{Awaited, Line};
 use crate::crypto::short_hash;
 use crate::retry::Retry;
-use crate::{Authenticator, Connection, Endpoint, Error, Token, back_off, random_nonce, token};
+use crate::{Authenticator, Controllers, Endpoint, Error, Token, back_off, random_nonce, token};
 
 /// How long a change is sent again. The controller has to keep a key's reply for longer than this.
 pub const CHANGE_PATIENCE: Duration = Duration::from_secs(60);
@@ -44,10 +45,10 @@ fn contact_failure(error: &Error) -> &'static str {
 
 /// It connects on first use, and keeps the connection between requests.
 pub struct Client {
-    endpoint: Endpoint,
+    controllers: Controllers,
     authenticator: Authenticator,
     /// Only ever a connection with no reply outstanding.
-    idle: Option<Connection>,
+    idle: Option<Line>,
     token: Option<Token>,
     /// The user's own key, and how many changes have gone under it.
     chosen_key: Option<(Nonce, u64)>,
@@ -56,8 +57,8 @@ pub struct Client {
 impl Clone for Client {
     /// The clone has the same token, but makes a connection and keys of its own.
     fn clone(&self) -> Self {
-        let (endpoint, authenticator) = (self.endpoint.clone(), self.authenticator.clone());
-        Self { endpoint, authenticator, idle: None, token: self.token.clone(), chosen_key: None }
+        let (controllers, authenticator) = (self.controllers.clone(), self.authenticator.clone());
+        Self { controllers, authenticator, idle: None, token: self.token.clone(), chosen_key: None }
     }
 }
 
@@ -65,7 +66,7 @@ impl Client {
     /// It presents the token in `SLURM_JWT`, if there is one.
     pub fn new(settings: &Settings) -> Self {
         Self {
-            endpoint: Endpoint::controller(settings),
+            controllers: Controllers::new(settings),
             authenticator: Authenticator::for_command(settings),
             idle: None,
             token: token::from_environment(),
@@ -102,14 +103,23 @@ impl Client {
         self.query_with(Query::Ping, Retry::within(Duration::ZERO))?.try_for_each(|reply| reply.map(drop))
     }
 
-    /// The same caller, for the controllers of these settings.
-    pub fn redirected(&self, settings: &Settings) -> Self {
-        Self { endpoint: Endpoint::controller(settings), ..self.clone() }
+    /// The same caller, for one controller, whether that leads or not.
+    pub fn directed_at(&self, settings: &Settings, rank: Rank) -> Self {
+        Self { controllers: Controllers::only(Endpoint::ranked_controller(settings, rank)), ..self.clone() }
+    }
+
+    /// One attempt, on a new connection.
+    pub fn about_succession(&mut self, request: Succession) -> Result<Reply, ClientError> {
+        self.idle = None;
+        match self.exchange(&Request::Succession(request))? {
+            (_, Reply::Refused(refusal)) => Err(ClientError::refused(refusal)),
+            (_, reply) => Ok(reply),
+        }
     }
 
     /// Tries for `MessageTimeout` to get the first reply. After that it cannot start again without repeating itself.
     pub fn query(&mut self, query: Query) -> Result<Replies<'_>, ClientError> {
-        self.query_with(query, Retry::within(self.endpoint.timeout))
+        self.query_with(query, Retry::within(self.controllers.timeout()))
     }
 
     /// Every reply, as `pick` unwraps it. One that it does not take is an error.
@@ -123,10 +133,10 @@ impl Client {
 
     fn query_with(&mut self, query: Query, mut retry: Retry) -> Result<Replies<'_>, ClientError> {
         let request = Request::Query(query);
-        let (connection, first) = retry.run(|| back_off::until_admitted(|| self.exchange(&request)))?;
+        let (line, first) = retry.run(|| back_off::until_admitted(|| self.exchange(&request)))?;
         match first {
             Reply::Refused(refusal) => Err(ClientError::refused(refusal)),
-            first => Ok(Replies { client: Some(self), connection: Some(connection), first: Some(first) }),
+            first => Ok(Replies { client: Some(self), line: Some(line), first: Some(first) }),
         }
     }
 
@@ -134,11 +144,11 @@ impl Client {
     pub fn change(&mut self, change: Change) -> Result<Reply, ClientError> {
         let request = self.keyed(change)?;
         let mut copies = 0;
-        let (mut connection, reply) = Retry::within(CHANGE_PATIENCE).run(|| {
+        let (mut line, reply) = Retry::within(CHANGE_PATIENCE).run(|| {
             loop {
-                let connection = self.connection()?;
+                let line = self.line()?;
                 copies += 1;
-                match Self::exchange_on(connection, &request) {
+                match self.exchange_on(line, &request) {
                     // A change that may have been made must not wait for longer than its receipt is kept.
                     Err(Error::RateLimited) if copies == 1 => copies = 0,
                     outcome => return outcome,
@@ -151,10 +161,10 @@ impl Client {
             (_, Reply::Refused(refusal)) if refusal.cause == Cause::Authentication => false,
             // Another copy may still be on its way, and would be taken for a new change once the receipt is gone.
             // It goes with the next request, or at the end, which spares the controller a wake-up.
-            (Request::Change(key, _), _) if copies == 1 => connection.queue(&Request::Received(*key)).is_ok(),
+            (Request::Change(key, _), _) if copies == 1 => line.connection.queue(&Request::Received(*key)).is_ok(),
             _ => true,
         };
-        self.idle = is_usable.then_some(connection);
+        self.idle = is_usable.then_some(line);
         match reply {
             Reply::Refused(refusal) => Err(ClientError::refused(refusal)),
             reply => Ok(reply),
@@ -170,41 +180,48 @@ impl Client {
     /// The watch takes over this client's connection and can move to another thread. It reconnects for ever.
     pub fn watch(&mut self, watch: Watch) -> Events {
         let client = Self { idle: self.idle.take(), ..self.clone() };
-        let mut events = Events { client, request: Some(Request::Watch(watch)), connection: None };
-        events.connection = events.subscribe().ok();
+        let mut events = Events { client, request: Some(Request::Watch(watch)), line: None };
+        events.line = events.subscribe().ok();
         events
     }
 
-    fn exchange(&mut self, request: &Request) -> Result<(Connection, Reply), Error> {
-        Self::exchange_on(self.connection()?, request)
-    }
-
-    fn exchange_on(mut connection: Connection, request: &Request) -> Result<(Connection, Reply), Error> {
-        connection.send(request)?;
-        connection.receive().and_then(back_off::heed).map(|reply| (connection, reply))
-    }
-
-    fn connection(&mut self) -> Result<Connection, Error> {
+    fn line(&mut self) -> Result<Line, Error> {
         let token = self.token.as_ref();
-        let idle = self.idle.take().filter(|connection| connection.can_present(token));
-        let mut connection =
-            idle.map_or_else(|| Connection::open_for(&self.endpoint, &self.authenticator, token), Ok)?;
-        connection.present(token, Request::Present)?;
-        Ok(connection)
+        let idle = self.idle.take().filter(|line| line.connection.can_present(token));
+        let mut line = idle.map_or_else(|| self.controllers.open(&self.authenticator, token), Ok)?;
+        line.connection.present(token, Request::Present)?;
+        Ok(line)
+    }
+
+    /// Returns the first reply.
+    fn exchange(&mut self, request: &Request) -> Result<(Line, Reply), Error> {
+        let line = self.line()?;
+        self.exchange_on(line, request)
+    }
+
+    fn exchange_on(&self, mut line: Line, request: &Request) -> Result<(Line, Reply), Error> {
+        line.connection.queue(request)?;
+        self.receive(&mut line, Awaited::Reply(self.controllers.timeout()))
+            .and_then(back_off::heed)
+            .map(|reply| (line, reply))
+    }
+
+    fn receive(&self, line: &mut Line, awaited: Awaited) -> Result<Reply, Error> {
+        self.controllers.receive(line, awaited, &self.authenticator, self.token.as_ref())
     }
 }
 
 /// The replies before `Reply::End`. An error is the last item.
 pub struct Replies<'a> {
     client: Option<&'a mut Client>,
-    connection: Option<Connection>,
+    line: Option<Line>,
     first: Option<Reply>,
 }
 
 impl Replies<'_> {
     /// Takes the connection away from the client, which makes another when it needs one.
     pub fn detach(self) -> Replies<'static> {
-        Replies { client: None, connection: self.connection, first: self.first }
+        Replies { client: None, line: self.line, first: self.first }
     }
 }
 
@@ -212,15 +229,15 @@ impl Iterator for Replies<'_> {
     type Item = Result<Reply, ClientError>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut connection = self.connection.take()?;
-        match self.first.take().map_or_else(|| connection.receive(), Ok) {
+        let mut line = self.line.take()?;
+        match self.first.take().map_or_else(|| line.connection.receive(), Ok) {
             Ok(Reply::End) => {
-                self.client.as_mut()?.idle = Some(connection);
+                self.client.as_mut()?.idle = Some(line);
                 None
             }
             Ok(Reply::Refused(refusal)) => Some(Err(ClientError::refused(refusal))),
             Ok(reply) => {
-                self.connection = Some(connection);
+                self.line = Some(line);
                 Some(Ok(reply))
             }
             Err(error) => Some(Err(error.into())),
@@ -234,22 +251,22 @@ pub struct Events {
     client: Client,
     /// `None` once the watch is over.
     request: Option<Request>,
-    connection: Option<Connection>,
+    line: Option<Line>,
 }
 
 impl Events {
-    fn subscribe(&mut self) -> Result<Connection, Error> {
-        let mut connection = self.client.connection()?;
-        connection.send(self.request.as_ref().ok_or(Error::Closed)?)?;
-        connection.set_timeout(None)?;
-        Ok(connection)
+    fn subscribe(&mut self) -> Result<Line, Error> {
+        let mut line = self.client.line()?;
+        line.connection.send(self.request.as_ref().ok_or(Error::Closed)?)?;
+        line.connection.set_timeout(None)?;
+        Ok(line)
     }
 
     fn receive(&mut self) -> Result<Reply, Error> {
         Retry::for_ever().run(|| {
-            let mut connection = self.connection.take().map_or_else(|| self.subscribe(), Ok)?;
-            let reply = connection.receive()?;
-            self.connection = Some(connection);
+            let mut line = self.line.take().map_or_else(|| self.subscribe(), Ok)?;
+            let reply = self.client.receive(&mut line, Awaited::Event)?;
+            self.line = Some(line);
             Ok(reply)
         })
     }
@@ -267,7 +284,7 @@ impl Iterator for Events {
             Ok(_) => Some(ClientError::unexpected_reply()),
             Err(error) => Some(error.into()),
         };
-        (self.request, self.connection) = (None, None);
+        (self.request, self.line) = (None, None);
         last.map(Err)
     }
 }

@@ -9,6 +9,7 @@ use std::time::Duration;
 use ring::digest::{Context, SHA256};
 use sluice_config::{AuthType, Communication, DbdConfig, IpFamilies, Settings};
 use sluice_model::Name;
+use sluice_model::message::Rank;
 
 use crate::Error;
 use crate::socket::LocalName;
@@ -33,10 +34,27 @@ pub(crate) struct TcpAddress {
 impl Endpoint {
     /// The primary controller.
     pub fn controller(settings: &Settings) -> Self {
-        let host = settings.controllers.first().map_or("localhost", |controller| controller.reach_at());
-        let mut this = Self::new(settings, "slurmctld".into(), host, settings.slurmctld_port);
-        this.tcp.iter_mut().for_each(|address| address.communication.listens_at_own_address = false);
+        Self::ranked_controller(settings, Rank::PRIMARY)
+    }
+
+    pub fn ranked_controller(settings: &Settings, rank: Rank) -> Self {
+        let controller = settings.controllers.get(rank.0);
+        let daemon = match controller {
+            Some(backup) if rank != Rank::PRIMARY => format!("slurmctld of {}", backup.host),
+            _ => "slurmctld".into(),
+        };
+        let host = controller.map_or("localhost", |controller| controller.reach_at());
+        let mut this = Self::new(settings, daemon, host, settings.slurmctld_port);
+        this.tcp
+            .iter_mut()
+            .for_each(|tcp| tcp.communication.listens_at_own_address = settings.failover.listens_on_own_address);
         this
+    }
+
+    /// `SlurmctldAddr`. On its own host the primary still answers for it.
+    pub(crate) fn leader_address(settings: &Settings) -> Option<Self> {
+        let address = settings.failover.leader_address.as_ref()?;
+        Some(Self::new(settings, "slurmctld".into(), address, settings.slurmctld_port))
     }
 
     pub fn node(settings: &Settings, name: &str, address: &str, port: u16) -> Self {
@@ -49,9 +67,9 @@ impl Endpoint {
         accounting.hosts.iter().map(|host| Self::slurmdbd(settings, host, accounting.port)).collect()
     }
 
-    /// Where `slurmdbd` listens.
-    pub fn own_slurmdbd(config: &DbdConfig) -> Self {
-        Self::slurmdbd(&config.common, config.hosts.first().map_or("localhost", |it| it.reach_at()), config.port)
+    /// Where a `slurmdbd` listens.
+    pub fn ranked_slurmdbd(config: &DbdConfig, rank: Rank) -> Self {
+        Self::slurmdbd(&config.common, config.hosts.get(rank.0).map_or("localhost", |it| it.reach_at()), config.port)
     }
 
     /// It serves many clusters, so its socket is named after its address alone.

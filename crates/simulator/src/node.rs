@@ -193,6 +193,7 @@ impl Node {
                     Process::SiteScript
                 });
             }
+            Order::Pulse => {}
             Order::CheckHealth => self.health_checks += 1,
             Order::Suspend(run) => {
                 self.suspended.insert(run);

@@ -55,6 +55,14 @@ impl Candidate {
         .at(&self.place)
     }
 
+    /// Whether the last `watch` left nothing to read before a take-over.
+    pub fn is_current(&self) -> bool {
+        match &self.kind {
+            Kind::Folder(_) => true,
+            Kind::Etcd(standby) => standby.is_current(),
+        }
+    }
+
     /// Fails with `Fault::InUse` if another leads, or won. `new_secret` is kept if there is no state yet.
     pub fn take_over(&mut self, new_secret: [u8; 32], now: Timestamp) -> Result<Store, Error> {
         match &mut self.kind {

@@ -40,6 +40,9 @@ pub fn shutdown(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
         }
         Some(word) => return Err(Failure::plain(format_args!("invalid shutdown argument:{word}"))),
     };
+    if scope == ShutdownScope::Cluster {
+        super::backups::dismiss(session)?;
+    }
     session.demand(Change::Shutdown(scope), "slurm_shutdown error")
 }
 

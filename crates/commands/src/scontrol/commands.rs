@@ -39,7 +39,6 @@ const ONE: (usize, Option<usize>) = (1, Some(1));
 const SOME: (usize, Option<usize>) = (1, None);
 
 pub const COMMANDS: &[Keyword<Command>] = &[
-    Keyword::refused("abort", 5, "Stop the controller with a core dump"),
     set("all", 2, "Include hidden partitions and their jobs", |o| o.visibility = Visibility::All),
     Keyword::refused("cancel_reboot", 3, "NODES: call off a reboot"),
     command(("cluster", 2), MAYBE_ONE, "[NAME]: choose the cluster, which has to be this one", |session, args| {
@@ -88,7 +87,7 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     command(("suspend", 2), SOME, "JOBS: stop running jobs and lend out their CPUs", |session, args| {
         jobs::control(session, args, JobVerb::Suspend)
     }),
-    Keyword::refused("takeover", 8, "[INDEX]: have a backup controller take over"),
+    command(("takeover", 8), (0, None), "[INDEX]: have a backup controller take over", super::backups::take_over),
     command(("token", 3), (0, None), "[lifespan=SECONDS] [username=USER]: print a token for the REST API", token::run),
     command(("top", 3), ONE, "JOBS: move jobs ahead of their owner's others", jobs::top),
     command(("update", 1), SOME, "JobId=, StepId=, NodeName= or PartitionName=, then KEY=VALUE...", update::run),

@@ -1,5 +1,6 @@
 //! `scontrol`: shows and changes jobs, steps, nodes and partitions, from its arguments or a line at a time.
 
+mod backups;
 mod cluster;
 mod commands;
 mod jobs;

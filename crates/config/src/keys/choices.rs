@@ -114,7 +114,7 @@ pub const COMMUNICATION: Choices = &[
     moot("block_null_hash", OWN_PROTOCOL), moot("CheckGhalQuiesce", REMOVED), acts("DisableIPv4"),
     acts("EnableIPv6"), moot("getnameinfo_cache_timeout", OWN_PROTOCOL),
     moot("host_unreach_retry_count", OWN_PROTOCOL), acts("keepaliveinterval"), acts("keepaliveprobes"),
-    acts("keepalivetime"), moot("NoAddrCache", REMOVED), unbuilt("NoCtldInAddrAny"), acts("NoInAddrAny"),
+    acts("keepalivetime"), moot("NoAddrCache", REMOVED), acts("NoCtldInAddrAny"), acts("NoInAddrAny"),
 ];
 /// The unbuilt kinds hide records that Sluice does not keep yet.
 #[rustfmt::skip]
@@ -229,7 +229,7 @@ pub const SCHEDULER_OPTIONS: Choices = &[
     unbuilt("ignore_constraint_validation"), unbuilt("Ignore_NUMA"), unbuilt("ignore_prefer_validation"),
     acts("kill_invalid_depend"), acts("max_array_tasks"), moot("max_depend_depth", "a circle of any length is found"), moot("max_rpc_cnt", ONLY_DELAYS),
     moot("max_sched_time", WHOLE_QUEUE), acts("max_script_size"), acts("max_submit_line_size"),
-    acts("max_switch_wait"), unbuilt("no_backup_scheduling"), moot("no_env_cache", REMOVED),
+    acts("max_switch_wait"), acts("no_backup_scheduling"), moot("no_env_cache", REMOVED),
     acts("nohold_on_prolog_fail"), unbuilt("pack_serial_at_end"), moot("partition_job_depth", WHOLE_QUEUE),
     moot("preempt_reorder_count", FEWEST_VICTIMS), moot("preempt_strict_order", FEWEST_VICTIMS), acts("preempt_youngest_first"),
     unbuilt("reduce_completing_frag"), unbuilt("requeue_on_resume_failure"), moot("requeue_setup_env_fail", REMOVED),

@@ -60,7 +60,10 @@ async fn link(
     complaint: &mut Option<String>,
 ) -> Result<Infallible, Broken> {
     let (mut receiver, mut sender) = connect(context, authenticator).await?;
-    sender.send(&Request::Link(hello(context).await.into())).await?;
+    let hello = hello(context).await;
+    // It would take the place of the new leader's link.
+    context.term.be_sure().await;
+    sender.send(&Request::Link(hello.into())).await?;
     let (applied, last_job) = match receiver.receive::<Reply>().await?.ok_or(Error::Closed)? {
         Reply::Linked { applied, last_job } => (applied, last_job),
         Reply::Refused(refusal) => {
@@ -105,7 +108,8 @@ async fn connect(context: &Context, authenticator: &Authenticator) -> Result<(Re
 async fn hello(context: &Context) -> Hello {
     let snapshot = context.snapshot();
     let settings = &snapshot.config().settings;
-    let mut host: Name = settings.controllers.first().map(|it| it.reach_at().clone()).unwrap_or_default();
+    let mut host: Name =
+        settings.controllers.get(context.term.rank.0).map(|it| it.reach_at().clone()).unwrap_or_default();
     if context.accounting.embedded.is_none() {
         let found = tokio::net::lookup_host((host.to_string(), 0)).await.into_iter().flatten();
         host = found.min_by_key(std::net::SocketAddr::is_ipv6).map_or(host, |address| address.ip().to_string().into());

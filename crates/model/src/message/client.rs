@@ -40,6 +40,8 @@ pub enum Request {
     /// the client has received, and another change under the same key is refused.
     #[n(7)]
     KeptChange(#[n(0)] Nonce, #[n(1)] Fingerprint, #[n(2)] Change),
+    #[n(112)]
+    Succession(#[n(0)] super::Succession),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -257,6 +259,8 @@ pub enum Reply {
     Event(#[n(0)] Event),
     #[n(16)]
     Topology(#[n(0)] Box<Topology>),
+    #[n(112)]
+    Post(#[n(0)] super::Post),
     #[n(70)]
     Standing(#[n(0)] super::Standing),
     #[n(30)]

@@ -11,6 +11,7 @@ mod node;
 mod priority;
 mod standing;
 mod statistics;
+mod succession;
 mod token;
 mod view;
 pub mod x11;
@@ -27,6 +28,7 @@ pub use standing::{AssociationView, Consumption, FairShare, QosView, Standing, S
 pub use statistics::{
     BackfillStatistics, Calls, JobCounts, PassStatistics, RoundSize, Rpc, SchedulerWork, Series, Statistics,
 };
+pub use succession::{Post, Rank, Succession};
 pub use token::{Token, TokenRequest};
 pub use view::{
     Demand, DetailedJob, Forecast, JobGres, JobView, LastUpdate, LicenceView, NodeGeometry, NodeView, PartitionView,

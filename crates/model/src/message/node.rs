@@ -127,6 +127,9 @@ pub enum Order {
     /// The answer to a heartbeat, by which a node notices a controller that has gone silent.
     #[n(12)]
     Alive,
+    /// Where there are backups, the leader sends it when it has had nothing to say for a second.
+    #[n(110)]
+    Pulse,
     /// Runs the `Prolog` or the `Epilog` as a step that nothing ends, unless the node holds that step already.
     #[n(13)]
     RunScripts(#[n(0)] Shared<ScriptLaunch>),

@@ -1,12 +1,13 @@
 //! The node's one connection to the controller. It is made again for as long as it takes, and each time starts with
 //! all that the node holds.
 
+use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
 use sluice_model::message::{Order, Registration, Report, Request};
 use sluice_model::{Epoch, Load, Text, Timestamp};
-use sluice_protocol::{Authenticator, Endpoint, connect};
+use sluice_protocol::{Authenticator, Controllers, Lead};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 
 use super::node::Node;
@@ -24,6 +25,8 @@ enum Break {
     Connection(#[from] sluice_protocol::Error),
     #[error("the controller does not answer")]
     Silence,
+    #[error("another controller has taken over")]
+    Replaced,
     #[error("the controller refused this node: {0}")]
     Unwelcome(Text),
     #[error("the controller's epoch is {0}, but one of epoch {1} has replaced it")]
@@ -38,11 +41,12 @@ enum Break {
 pub async fn serve(node: &Rc<Node>, authenticator: &Authenticator) {
     let (mut pause, mut last_complaint) = (FIRST_PAUSE, String::new());
     loop {
-        let ended = match register(node, authenticator).await {
-            Ok(link) => {
+        let controllers = Controllers::new(&node.setup().settings);
+        let ended = match register(node, &controllers, authenticator).await {
+            Ok((link, lead)) => {
                 tracing::info!("registered with the controller");
                 let since = Instant::now();
-                let ended = attend(node, link).await;
+                let ended = attend(node, link, || controllers.replacement_of(lead, authenticator)).await;
                 if since.elapsed() > LONGEST_PAUSE {
                     pause = FIRST_PAUSE;
                 }
@@ -66,9 +70,13 @@ fn load(node: &Node) -> Load {
     Load { power: node.power.borrow().latest(), ..hardware::load() }
 }
 
-async fn register(node: &Node, authenticator: &Authenticator) -> Result<Duplex, Break> {
+async fn register(
+    node: &Node,
+    controllers: &Controllers,
+    authenticator: &Authenticator,
+) -> Result<(Duplex, Option<Lead>), Break> {
     let setup = node.setup();
-    let (_, receiver, sender) = connect(&Endpoint::controller(&setup.settings), authenticator).await?;
+    let (lead, receiver, sender) = controllers.connect(authenticator).await?;
     let mut link = Duplex::new(receiver, sender);
     let registration = Registration {
         node: setup.spec.name.clone(),
@@ -80,7 +88,11 @@ async fn register(node: &Node, authenticator: &Authenticator) -> Result<Duplex, 
     };
     link.queue(&Request::Register(Box::new(registration)))?;
     let patience = LONGEST_HEARTBEAT_INTERVAL.saturating_add(setup.settings.message_timeout);
-    match timeout(patience, link.receive()).await.map_err(|_| Break::Silence)?? {
+    let first = tokio::select! {
+        first = timeout(patience, link.receive::<Order>()) => first.map_err(|_| Break::Silence)??,
+        () = controllers.replacement_of(lead, authenticator) => return Err(Break::Replaced),
+    };
+    match first {
         Order::Welcome { epoch, grant_key } => {
             node.welcome(epoch, grant_key).map_err(|newest| Break::Deposed(epoch, newest))?
         }
@@ -88,10 +100,14 @@ async fn register(node: &Node, authenticator: &Authenticator) -> Result<Duplex, 
         _ => return Err(Break::OutOfTurn),
     }
     node.state.borrow_mut().last_order = Some(Timestamp::now());
-    Ok(link)
+    Ok((link, lead))
 }
 
-async fn attend(node: &Rc<Node>, mut link: Duplex) -> Result<(), Break> {
+async fn attend<R: Future<Output = ()>>(
+    node: &Rc<Node>,
+    mut link: Duplex,
+    replacement: impl Fn() -> R,
+) -> Result<(), Break> {
     let settings = &node.setup().settings;
     let period = settings.slurmd_timeout.map_or(Duration::MAX, |limit| limit / 3);
     let period = settings.usage.node_interval.map_or(period, |interval| interval.min(period));
@@ -101,6 +117,7 @@ async fn attend(node: &Rc<Node>, mut link: Duplex) -> Result<(), Break> {
     let mut heartbeats = interval_at(Instant::now() + first, period);
     heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut unanswered_since = None;
+    let mut replaced = pin!(replacement());
     loop {
         tokio::select! {
             biased;
@@ -117,6 +134,7 @@ async fn attend(node: &Rc<Node>, mut link: Duplex) -> Result<(), Break> {
             }
             order = link.receive() => {
                 unanswered_since = None;
+                replaced.set(replacement());
                 node.state.borrow_mut().last_order = Some(Timestamp::now());
                 match order? {
                     Order::Shutdown => return Ok(()),
@@ -124,6 +142,7 @@ async fn attend(node: &Rc<Node>, mut link: Duplex) -> Result<(), Break> {
                     order => node.obey(order),
                 }
             }
+            () = &mut replaced => return Err(Break::Replaced),
         }
     }
 }

@@ -240,6 +240,7 @@ impl Node {
             }
             Order::Launch(launch, program) => self.launch_script(launch, program),
             Order::RunScripts(launch) => scripts::launch(self, &launch),
+            Order::Pulse => {}
             Order::CheckHealth => self.health_check_allowed.notify_one(),
             Order::Signal(run, signal, target) => self.command(run, |step| signal_for(step, signal, target)),
             Order::Suspend(run) => self.pause(run, true),

@@ -127,6 +127,10 @@ impl Standby {
         }
     }
 
+    pub fn is_current(&self) -> bool {
+        self.view.as_ref().is_some_and(View::is_current)
+    }
+
     /// Watches until the place is vacant, or the leader shows that it lives.
     pub fn decide(&mut self) -> Result<Leadership, Fault> {
         let first = self.poll(PATIENCE)?.status.clone();

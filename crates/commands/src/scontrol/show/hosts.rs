@@ -69,7 +69,8 @@ pub fn aliases(session: &mut Session, host: Option<&Value>) -> Result<(), Failur
 pub fn daemons(session: &mut Session) -> Result<(), Failure> {
     let config = session.config()?;
     let own_names = [hardware::short_host_name(), hardware::host_name(), "localhost".into()];
-    let controls = config.settings.controllers.iter().any(|controller| own_names.contains(&controller.host));
+    let controls = (config.settings.controllers.iter().flat_map(|controller| controller.hosts()))
+        .any(|host| own_names.contains(&host.into()));
     let computes = inspect::find_node(&config, None).is_ok();
     writeln!(session.out, "{}{}", if controls { "slurmctld " } else { "" }, if computes { "slurmd" } else { "" })
 }

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use sluice_config::Settings;
 use sluice_model::Name;
+use sluice_model::message::Rank;
 use sluice_protocol::{Client, ClientError, Error};
 
 use crate::Version::V42;
@@ -33,10 +34,8 @@ pub fn each_controller(settings: &Settings, client: &Client) -> impl Iterator<It
             (_, 2) => "backup".into(),
             _ => format!("backup{rank}"),
         };
-        let mut only_this = settings.clone();
-        only_this.controllers = vec![controller.clone()];
         let start = Instant::now();
-        let outcome = client.redirected(&only_this).ping();
+        let outcome = client.directed_at(settings, Rank(rank)).ping();
         Ping { host: controller.host.clone(), role, outcome, is_primary: rank == 0, latency: start.elapsed() }
     })
 }

@@ -8,6 +8,7 @@ mod beside;
 mod connections;
 mod containment;
 mod dbd;
+mod departures;
 mod effective;
 mod enforcement;
 mod failover;
@@ -47,6 +48,7 @@ pub use containment::{
     SystemdUse,
 };
 pub use dbd::{DbdConfig, Storage, StorageKind};
+pub use departures::Departures;
 pub use enforcement::{BillingRule, Enforcement, FairShareAlgorithm, FairShareSettings, TresSettings, UsageReset};
 pub use failover::FailoverSettings;
 pub use gres::{Detection, GresConf, GresSettings, Merged};

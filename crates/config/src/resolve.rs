@@ -75,6 +75,12 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
             1 => settings::ReturnToService::IfUnresponsive,
             _ => settings::ReturnToService::Always,
         },
+        least_memory_percent: least_memory_percent(keys, report),
+        departures: crate::Departures {
+            complete_wait: unless_zero(CompleteWait),
+            waits_only_nearby: keys.has(SchedulerParameters, "reduce_completing_frag"),
+            inactive_limit: unless_zero(InactiveLimit),
+        },
         config_overrides: keys.has(SlurmdParameters, "config_overrides") || keys.has(FastSchedule, "2"),
         tmp_fs: NodePath(keys.text(TmpFS).into()),
         launching: launching::resolve(keys, report),
@@ -158,6 +164,15 @@ const DEPENDENCY_KEYS: [ClusterKey; 2] = [DependencyParameters, SchedulerParamet
 pub fn option_number(keys: &Keys, key: ClusterKey, option: &str, max: u32, report: &mut Report) -> Option<u32> {
     let number = value::number(keys.option(key, option)?, 0, max.into());
     number.map_err(|cause| keys.fault(key, format!("for {option}, {cause}"), report)).ok()?.try_into().ok()
+}
+
+fn least_memory_percent(keys: &Keys, report: &mut Report) -> Option<f64> {
+    let typed = keys.option(SlurmctldParameters, "node_reg_mem_percent")?;
+    let percent = typed.parse::<f64>().ok().filter(|percent| (0.0..=100.0).contains(percent));
+    if percent.is_none() {
+        keys.fault(SlurmctldParameters, "for node_reg_mem_percent, expected a number from 0 to 100", report);
+    }
+    percent
 }
 
 fn controllers(keys: &Keys, report: &mut Report) -> Vec<Controller> {

@@ -52,6 +52,9 @@ pub struct Settings {
     /// `None`: a silent node is never marked down.
     pub slurmd_timeout: Option<Duration>,
     pub return_to_service: ReturnToService,
+    /// `node_reg_mem_percent`. `None`: the default for the kind of node.
+    pub least_memory_percent: Option<f64>,
+    pub departures: crate::Departures,
     /// A node offers what its line says, whatever hardware it has.
     pub config_overrides: bool,
     pub tmp_fs: NodePath,

@@ -51,6 +51,7 @@ pub struct Cluster {
     pub(crate) accounts: sluice_scheduler::Accounts,
     pub(crate) upkeep: crate::accounts::Upkeep,
     pub(crate) queue: Queue,
+    pub(crate) open_to_starts: Option<Shared<sluice_scheduler::NodeSet>>,
     pub(crate) dependants: Dependants,
     pub(crate) bookings: Bookings,
     pub(crate) timers: Timers,
@@ -104,6 +105,7 @@ impl Cluster {
             accounts: Default::default(),
             upkeep: Default::default(),
             queue: Queue::default(),
+            open_to_starts: None,
             dependants: Dependants::default(),
             bookings: Bookings::default(),
             timers: Timers::default(),
@@ -142,6 +144,8 @@ impl Cluster {
                 Timer::NodeSilent(node) => self.give_up_on_node(node),
                 Timer::NodeResume(node) => verbs::update_nodes::resume_on_time(self, node),
                 Timer::NodesOverdue => self.stop_awaiting_nodes(),
+                // The `settle` that follows does the rest.
+                Timer::CompleteWait => {}
                 Timer::TimeSlice => self.rotate(),
                 Timer::Reservations => self.review_reservations(),
                 Timer::Accounts(chore) => self.do_chore(chore),
@@ -173,15 +177,18 @@ impl Cluster {
     /// Calls `enter` before each stage, for a caller that has a clock and wants to time them.
     pub fn settle_in_stages(&mut self, enter: &mut dyn FnMut(Stage)) {
         self.refresh_inventory();
+        let open = self.nodes_open_to_starts();
         let mut effort = SLICE;
         self.has_starts_left = self.starts_jobs()
             && (0..STARTS_PER_SETTLE).all(|_| {
                 self.wake_dependants();
                 let company = |id| company(&self.jobs, &self.arrays, id);
                 enter(Stage::InOrder);
-                let decision = self.queue.decide_in_order(&site!(self), &company).or_else(|| {
+                let site = site!(self);
+                let site = Site { ready: open.as_deref().unwrap_or(site.ready), ..site };
+                let decision = self.queue.decide_in_order(&site, &company).or_else(|| {
                     enter(Stage::Backfill);
-                    self.queue.backfill(&site!(self), &company, &mut effort)
+                    self.queue.backfill(&site, &company, &mut effort)
                 });
                 match decision {
                     Some(Decision::Start(runs)) => self.start(runs),

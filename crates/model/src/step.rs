@@ -30,6 +30,9 @@ pub struct StepRequest {
     pub role: StepRole,
     #[n(8)]
     pub streams: StepStreams,
+    /// `--no-kill`
+    #[cbor(n(170), default)]
+    pub outlives_nodes: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Encode, Decode)]
@@ -115,6 +118,8 @@ pub struct Step {
     /// Who cancelled this step by itself.
     #[n(30)]
     pub cancelled_by: Option<Uid>,
+    #[cbor(n(170), default)]
+    pub outlives_nodes: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

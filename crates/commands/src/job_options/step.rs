@@ -45,6 +45,7 @@ impl JobOptions {
             name: if self.step.interactive { "interactive".into() } else { request.name.clone() },
             resources: ResourceRequest { sharing: None, licences: None, ..asked.clone() },
             cpu_use: if self.takes_nothing() { CpuUse::Whole } else { cpu_use },
+            outlives_nodes: self.step.no_kill,
             overlap: self.takes_nothing() || overlap.unwrap_or(false),
             relative: self.step.relative,
             time_limit: request.time_limit,

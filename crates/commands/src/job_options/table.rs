@@ -231,6 +231,8 @@ static ROWS: &[Row] = &[
     value(ALL, "--priority", "N|TOP", "Set the priority; dropped unless from root or SlurmUser", |o, v| set!(o.request.priority, Some(priority(v)?))),
     flag(SBATCH, "--requeue", "Allow the job to be run again", |o| o.request.requeue = Some(true)).var("SBATCH_REQUEUE"),
     flag(SBATCH, "--no-requeue", "Never run the job again", |o| o.request.requeue = Some(false)).var("SBATCH_NO_REQUEUE"),
+    optional(ALL, "-k --no-kill", "off", "When a node fails, go on with those that are left", JobOptions::set_no_kill)
+        .env("SBATCH_NO_KILL", "SALLOC_NO_KILL", "SLURM_NO_KILL"),
     optional(NOT_SBATCH, "-I --immediate", "SECONDS", "Give up unless resources are free by then",
         |o, v| set!(o.immediate, Some(v.map_or(Ok(Duration::from_secs(1)), |v| seconds(v, "immediate"))?).filter(|time| !time.is_zero())))
         .env("", "SALLOC_IMMEDIATE", "SLURM_IMMEDIATE"),
@@ -381,8 +383,6 @@ static ROWS: &[Row] = &[
     // Not built, but some values ask for nothing.
     value(ALL, "--profile", "KINDS", "Record time series; none passes", |_, v| unless_among(&["none"], v, "--profile", Unbuilt))
         .support(Unbuilt).env("SBATCH_PROFILE", "SALLOC_PROFILE", "SLURM_PROFILE"),
-    optional(ALL, "-k --no-kill", "off", "Go on when a node fails; so far only a step does", JobOptions::set_no_kill)
-        .support(Unbuilt).env("SBATCH_NO_KILL", "SALLOC_NO_KILL", "SLURM_NO_KILL"),
 
     // Not built, and the job would get something else than it needs.
     inert(Refused, ALL, "--container", Required("BUNDLE"), "Run in an OCI container")

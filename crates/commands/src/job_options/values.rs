@@ -255,11 +255,11 @@ impl JobOptions {
         Ok(())
     }
 
-    /// A step can outlive one of its nodes, but the job cannot yet.
     pub(super) fn set_no_kill(&mut self, value: Option<&Value>) -> Applied {
         self.step.no_kill =
             !value.is_some_and(|value| value.eq_ignore_ascii_case("off") || value.eq_ignore_ascii_case("no"));
-        if self.step.no_kill { report_support("--no-kill", Support::Unbuilt) } else { Ok(()) }
+        self.request.outlives_nodes = self.step.no_kill;
+        Ok(())
     }
 
     /// The types add up over repeated options, until one says `NONE`.

@@ -44,7 +44,7 @@ key_table!(ClusterKey {
     CliFilterPlugins: unbuilt(Options(CLI_FILTER));
     ClusterName: acts(Text).or("cluster");
     CommunicationParameters: unbuilt(Options(COMMUNICATION));
-    CompleteWait: unbuilt(SHORT).or("0").unit("sec");
+    CompleteWait: acts(SHORT).or("0").unit("sec");
     CpuFreqDef: unbuilt(Text).unset("Unknown");
     CpuFreqGovernors: unbuilt(Text).or("OnDemand,Performance,UserSpace");
     CredType: acts(OneOf(CREDENTIALS)).or("cred/munge");
@@ -73,7 +73,7 @@ key_table!(ClusterKey {
     HealthCheckInterval: acts(SHORT).or("0").unit("sec");
     HealthCheckNodeState: acts(SomeOf(HEALTH_CHECK_STATES)).or("ANY");
     HealthCheckProgram: acts(Text);
-    InactiveLimit: unbuilt(SHORT).or("0").unit("sec");
+    InactiveLimit: acts(SHORT).or("0").unit("sec");
     InteractiveStepOptions: acts(Text).or("--interactive --preserve-env --pty $SHELL");
     JobAcctGatherFrequency: acts(Text).or("30");
     JobAcctGatherType: unbuilt(OneOf(GATHER_JOB));

@@ -48,7 +48,17 @@ impl Attendance {
 
 impl Cluster {
     pub fn attend(&mut self, attended: Attended, attendance: Attendance) {
-        self.timers.set(Timer::Unattended(attended), attendance.patience().map(|patience| self.now + patience));
+        let limit = self.inactive_limit(attended).filter(|_| attendance == Attendance::Unknown);
+        let patience = limit.or(attendance.patience());
+        self.timers.set(Timer::Unattended(attended), patience.map(|patience| self.now + patience));
+    }
+
+    /// It is for allocations, and not for those in a `RootOnly` partition.
+    fn inactive_limit(&self, attended: Attended) -> Option<Duration> {
+        let limit = self.settings().departures.inactive_limit.filter(|_| attended.step.is_none())?;
+        let (job, site) = (self.jobs.get(attended.job)?, self.site());
+        let is_roots = job.partitions().iter().filter_map(|name| site.pool(name)).any(|pool| pool.partition.root_only);
+        (!is_roots).then_some(limit)
     }
 
     pub(crate) fn abandon(&mut self, attended: Attended) {

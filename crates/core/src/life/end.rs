@@ -105,6 +105,9 @@ impl Cluster {
         for step in steps.map(|step| step.id).collect::<Vec<_>>() {
             self.emit(Effect::Tell(Attended::step(step), Event::NodeFailed(node.clone())));
         }
+        if self.outlive(&job, node) {
+            return;
+        }
         if let Phase::Running(running) = &mut job.phase {
             running.trail.failed_node = Some(node.clone());
             // A node goes by the first cause that it hears, so the output says why, even for a requeue.

@@ -3,6 +3,7 @@
 mod alarm;
 mod array;
 pub(crate) mod attendance;
+mod complete_wait;
 mod components;
 pub(crate) mod dependency;
 mod end;
@@ -10,6 +11,7 @@ mod epilog;
 mod health;
 mod liveness;
 mod mail;
+mod outlive;
 mod preempt;
 mod prolog;
 mod reconcile;

@@ -72,7 +72,8 @@ impl Cluster {
             configured.accept_gres(overrides.gres.as_ref().unwrap_or(&configured.gres), &machine.gres).err();
         let has_gres = gres_fault.is_none();
         // `config_overrides` does not make up for a device.
-        let shortfall = shortfall(spec, machine).filter(|_| !self.settings().config_overrides);
+        let shortfall = shortfall(spec, machine, self.settings().least_memory_percent)
+            .filter(|_| !self.settings().config_overrides);
         let shortfall = gres_fault.into_iter().chain(shortfall).reduce(|first, second| format!("{first}, {second}"));
         let reason = shortfall.map(|text| NodeReason { text: text.into(), by: Uid::ROOT, at: self.now });
         self.change_node(node, |state| {
@@ -135,11 +136,17 @@ impl Cluster {
 }
 
 /// What the machine lacks of what slurm.conf promises.
-fn shortfall(spec: &NodeSpec, machine: &Machine) -> Option<String> {
+fn shortfall(spec: &NodeSpec, machine: &Machine, least_memory_percent: Option<f64>) -> Option<String> {
+    // A cloud's machines have a little less than their type says.
+    let is_cloud = spec.initial_state == sluice_model::InitialNodeState::Cloud;
+    let percent = least_memory_percent.unwrap_or(if is_cloud { 90.0 } else { 100.0 });
     let (has, promised) = (machine.memory.0, spec.memory.0);
     let faults = [
+        (machine.cpus < spec.cores().saturating_mul(spec.threads_per_core))
+            .then(|| "Low socket*core*thread count".to_owned()),
         (machine.cpus < spec.cpus).then(|| "Low CPUs".to_owned()),
-        (has < promised).then(|| format!("Low RealMemory (reported:{has} < 100.00% of configured:{promised})")),
+        (has as f64 * 100.0 < promised as f64 * percent)
+            .then(|| format!("Low RealMemory (reported:{has} < {percent:.2}% of configured:{promised})")),
         (machine.tmp_disk < spec.tmp_disk).then(|| "Low TmpDisk".to_owned()),
     ];
     faults.into_iter().flatten().reduce(|all, next| format!("{all}, {next}"))

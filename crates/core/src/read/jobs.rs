@@ -192,6 +192,7 @@ pub(crate) fn stand_in(run: &Run, number: StepNumber) -> Step {
         usage: None,
         job_suspended_before: Default::default(),
         cancelled_by: None,
+        outlives_nodes: false,
         gres: None,
     }
 }

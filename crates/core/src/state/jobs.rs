@@ -2,7 +2,7 @@
 
 use imbl::{OrdMap, OrdSet};
 use sluice_model::grammar::TaskSet;
-use sluice_model::{ArrayPart, ArrayTasks, Component, Job, JobId, Name, Phase, Shared, Text, Uid};
+use sluice_model::{ArrayPart, ArrayTasks, Component, Job, JobId, Name, Phase, Shared, Text, Timestamp, Uid};
 use sluice_scheduler::{Holding, Roster};
 
 const LAST_ID: JobId = JobId(u32::MAX);
@@ -15,6 +15,8 @@ pub(crate) struct Jobs {
     /// By partition, those that hold an allocation.
     holders: OrdSet<(Name, JobId)>,
     yielded: OrdSet<JobId>,
+    /// By the time of their end.
+    completing: OrdSet<(Timestamp, JobId)>,
     /// By array and index, the tasks that have a record of their own.
     single_tasks: OrdMap<(JobId, u32), JobId>,
     /// By array, the records of many tasks.
@@ -71,6 +73,10 @@ fn holder(job: &Job) -> Option<(Name, JobId)> {
     Holding::of(job).map(|holding| (holding.run.partition.clone(), job.id))
 }
 
+fn completing(job: &Job) -> Option<(Timestamp, JobId)> {
+    if let Phase::Completing(_, ending) = &job.phase { Some((ending.at, job.id)) } else { None }
+}
+
 impl Roster for Jobs {
     fn job(&self, id: JobId) -> Option<&Shared<Job>> {
         self.get(id)
@@ -123,6 +129,11 @@ impl Jobs {
         self.yielded.iter().filter_map(|id| self.get(*id))
     }
 
+    /// The completing jobs that ended after this time, in that order.
+    pub fn completing_since(&self, time: Timestamp) -> impl Iterator<Item = &Shared<Job>> {
+        self.completing.range((time, LAST_ID)..).filter_map(|(_, id)| self.get(*id))
+    }
+
     pub fn unfinished_of(&self, user: Uid) -> impl Iterator<Item = &Shared<Job>> {
         let from_first = self.namesakes.range(Namesake { user, ..Namesake::default() }..);
         from_first.take_while(move |entry| entry.user == user).filter_map(|entry| self.get(entry.job))
@@ -170,6 +181,8 @@ impl Jobs {
         let yielded = |job: &Job| job.run().filter(|run| run.has_yielded).map(|_| job.id);
         before.and_then(yielded).iter().for_each(|id| _ = self.yielded.remove(id));
         self.yielded.extend(after.and_then(|job| yielded(job)));
+        before.and_then(completing).iter().for_each(|entry| _ = self.completing.remove(entry));
+        self.completing.extend(after.and_then(|job| completing(job)));
         if let Some(job) = before {
             self.count -= weight(job);
             *self.totals.counter_for(job) -= job.count();

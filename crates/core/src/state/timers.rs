@@ -17,6 +17,8 @@ pub(crate) enum Timer {
     NodeResume(NodeIndex),
     /// The nodes have had their time to find a controller that has just started.
     NodesOverdue,
+    /// A completing job no longer keeps others from starting.
+    CompleteWait,
     /// Jobs that share CPUs change places.
     TimeSlice,
     /// The next moment that matters to any of them.

@@ -38,6 +38,7 @@ pub(crate) fn create(
         usage: None,
         job_suspended_before: run.map(|run| run.time_suspended).unwrap_or_default(),
         cancelled_by: None,
+        outlives_nodes: request.outlives_nodes,
         gres: Some(request.resources.gres).filter(|gres| !gres.is_empty()).map(Into::into),
     });
     cluster.attend(Attended::step(id), Attendance::Expected);

@@ -17,6 +17,7 @@ impl JobRequest {
             JobEdit::Nice(nice) => self.nice = Some(nice),
             JobEdit::SiteFactor(factor) => self.site_factor = Some(factor),
             JobEdit::Requeue(may) => self.requeue = Some(may),
+            JobEdit::OutlivesNodes(does) => self.outlives_nodes = does,
             JobEdit::MailTypes(types) => self.mail_types = Some(types),
             JobEdit::MailUser(address) => self.mail_user = address,
             JobEdit::TimeMin(least) => self.time_min = Some(least),

@@ -86,6 +86,9 @@ pub struct JobRequest {
     pub has_default_account: bool,
     #[cbor(n(72), default)]
     pub has_default_partition: bool,
+    /// `--no-kill`
+    #[cbor(n(170), default)]
+    pub outlives_nodes: bool,
 }
 
 impl JobRequest {

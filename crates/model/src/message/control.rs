@@ -139,6 +139,8 @@ pub enum JobEdit {
     Priority(#[n(0)] u32),
     #[n(18)]
     Requeue(#[n(0)] bool),
+    #[n(170)]
+    OutlivesNodes(#[n(0)] bool),
     #[n(19)]
     MailTypes(#[n(0)] MailTypes),
     #[n(20)]

@@ -15,6 +15,7 @@ mod life_cycle;
 mod limit_properties;
 mod limits;
 mod mixed_policies;
+mod node_failure;
 mod nodes;
 mod placement;
 mod policy_properties;

@@ -132,6 +132,7 @@ impl Scenario {
                 "hold" => request.hold = true,
                 "nice" => request.nice = Some(value.parse().unwrap()),
                 "no-requeue" => request.requeue = Some(false),
+                "no-kill" => request.outlives_nodes = true,
                 "mail" => request.mail_types = Some(value.parse().unwrap()),
                 "mail-user" => request.mail_user = Some(value.into()),
                 _ => resource(request.resources.make_mut(), key, value),

@@ -142,7 +142,7 @@ fn request_of(call: &mut Call, mut job: Description, usual_directory: &Text) -> 
     if !job.clusters.is_empty() && !job.clusters.iter().any(is_here) {
         return Err(Problem::invalid_query("using another cluster is not built yet"));
     }
-    let edits = job.take_edits(call)?;
+    let edits = job.take_edits()?;
     check_rivals(&edits)?;
     let mut request =
         JobRequest { hold: job.hold == Some(true), warning: job.warning(), ..std::mem::take(&mut job.request) };

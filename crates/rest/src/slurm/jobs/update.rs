@@ -44,7 +44,7 @@ pub(super) fn update(call: &mut Call, Named(job): Named, mut given: Description)
     }
     let filter = naming(vec![job.ok_or(Cause::InvalidJobId)?]);
     given.user.map_or(Ok(()), |user| check_owner(call, &filter, user))?;
-    let mut edits = given.take_edits(call)?;
+    let mut edits = given.take_edits()?;
     edits.extend(given.cpus.map(JobEdit::Cpus));
     // The hold goes with the edits and the release follows them, so that the job cannot start in between.
     edits.extend((given.hold == Some(true)).then_some(JobEdit::Priority(0)));

@@ -198,7 +198,9 @@ fn times(t: &mut Fields) {
         Ok(())
     });
     t.takes("site_factor", "What an operator adds to the priority", |it, value| it.edit(JobEdit::SiteFactor(value)));
-    t.takes("kill_on_node_fail", "False is not built: it earns a warning", |it, ends: bool| it.outlives_nodes = !ends);
+    t.takes("kill_on_node_fail", "False: it goes on with the nodes that are left", |it, ends: bool| {
+        it.edit(JobEdit::OutlivesNodes(!ends))
+    });
     t.takes("requeue", "Whether it may be run again", |it, value| it.edit(JobEdit::Requeue(value)));
     t.takes("immediate", "Refuse the job unless it starts at once", |it, value| it.immediate = value);
     t.parses("kill_warning_signal", "A signal to send before the time limit", |it, value: String| {

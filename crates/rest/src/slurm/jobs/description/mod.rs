@@ -14,7 +14,7 @@ use sluice_model::{Cause, Environment, Gid, JobRequest, Name, Text, Uid};
 
 use super::words::KillFlag;
 use crate::shape::{Book, Data, Described, Reading, Taken, object, words};
-use crate::{Call, Problem, Version};
+use crate::{Problem, Version};
 
 const DEFAULT_WARNING_LEAD: u16 = 60;
 
@@ -31,7 +31,6 @@ pub struct Description {
     pub clusters: Vec<Name>,
     pub immediate: bool,
     pub has_id: bool,
-    outlives_nodes: bool,
     pub cpus: Option<u32>,
     pub plane_size: Option<NonZeroU32>,
     nodes: Option<NodeCount>,
@@ -48,10 +47,7 @@ pub struct Description {
 object!(takes Description, "job_desc_msg", "A job to submit, or the changes to one. A count of 0 is no count.", fields::all);
 
 impl Description {
-    pub fn take_edits(&mut self, call: &mut Call) -> Result<Vec<JobEdit>, Problem> {
-        if self.outlives_nodes {
-            call.warn("kill_on_node_fail: false is not built yet and has no effect");
-        }
+    pub fn take_edits(&mut self) -> Result<Vec<JobEdit>, Problem> {
         let range = self.fewest_nodes.or(self.most_nodes.map(|_| 1));
         let nodes = self.nodes.take().or(range.map(|min| NodeCount { min, max: self.most_nodes, sizes: None }));
         if nodes.as_ref().is_some_and(|nodes| nodes.max.is_some_and(|max| max < nodes.min)) {

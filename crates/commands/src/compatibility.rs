@@ -7,7 +7,7 @@ use sluice_config::{COMPANION_KEYS, Key, SECTIONS, Section};
 use sluice_model::Support;
 
 use crate::getopt::{About, Listing};
-use crate::job_options::{Command, Parser};
+use crate::manuals::{keyword_listings, listings};
 
 const REGENERATE: &str = "UPDATE_DOCS=1 cargo test -p sluice-commands compatibility";
 const WIDTH: usize = 120;
@@ -29,33 +29,6 @@ Every option and key is one of these:
 Put off for now: federation and `-M` to another cluster, external jobs and nodes, `--cpu-freq`, the Slingshot and
 IMEX switches, the certificate manager, `rpc_queue.yaml`, `nss_slurm`, `libslurm` and the Perl API.
 ";
-
-fn listings() -> Vec<Listing> {
-    vec![
-        crate::sacct::TABLE.listing(),
-        crate::sacctmgr::TABLE.listing(),
-        crate::sackd::TABLE.listing(),
-        Parser::new(Command::Salloc).listing(),
-        crate::sattach::TABLE.listing(),
-        Parser::new(Command::Sbatch).listing(),
-        crate::sbcast::TABLE.listing(),
-        crate::scancel::TABLE.listing(),
-        crate::scontrol::TABLE.listing(),
-        crate::sdiag::TABLE.listing(),
-        crate::seff::TABLE.listing(),
-        crate::sinfo::TABLE.listing(),
-        crate::slurmctld::TABLE.listing(),
-        crate::slurmd::TABLE.listing(),
-        crate::slurmdbd::TABLE.listing(),
-        crate::slurmrestd::TABLE.listing(),
-        crate::sprio::TABLE.listing(),
-        crate::squeue::TABLE.listing(),
-        crate::sreport::TABLE.listing(),
-        Parser::new(Command::Srun).listing(),
-        crate::sshare::TABLE.listing(),
-        crate::sstat::TABLE.listing(),
-    ]
-}
 
 /// Names by their status, which is in the order of the page. Moot ones are grouped by their reason.
 #[derive(Default)]
@@ -99,7 +72,7 @@ fn paragraph(text: &str) -> String {
     format!("\n{}\n", lines.join("\n"))
 }
 
-fn command_section(Listing { command, options }: &Listing) -> String {
+fn command_section(Listing { command, options, .. }: &Listing) -> String {
     let mut groups = Groups::default();
     for option in options {
         groups.add(option.support, option.name().into());
@@ -128,12 +101,8 @@ fn keys_section(title: &str, keys: &[Key]) -> String {
 }
 
 fn page() -> String {
-    let keywords = crate::sacctmgr::keyword_listings()
-        .into_iter()
-        .chain(crate::scontrol::keyword_listings())
-        .chain(crate::sreport::keyword_listings());
     let commands: String =
-        listings().into_iter().chain(keywords).collect::<Vec<_>>().iter().map(command_section).collect();
+        listings().into_iter().chain(keyword_listings()).collect::<Vec<_>>().iter().map(command_section).collect();
     let title = |section: &Section| {
         section.line_start.map_or("slurm.conf".into(), |start| format!("slurm.conf: {start} lines"))
     };

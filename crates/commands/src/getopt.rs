@@ -109,7 +109,7 @@ impl About {
         self.names.split(' ').find(|name| name.starts_with("--")).unwrap_or(self.names)
     }
 
-    fn placeholder(&self) -> String {
+    pub fn placeholder(&self) -> String {
         match (self.argument, self.name().starts_with("--")) {
             (Argument::None, _) => String::new(),
             (Argument::Required(what), true) => format!("={what}"),
@@ -256,10 +256,15 @@ pub struct Table<'a, T> {
     syntax_status: u8,
 }
 
-/// A table without its actions, for the compatibility page.
+/// A table without its actions, for the manuals, the completion and the compatibility page.
+#[derive(Default)]
 pub struct Listing {
     pub command: Words,
+    pub operands: Words,
+    pub summary: Words,
     pub options: Vec<About>,
+    /// `--help` and the like.
+    pub built_in: Vec<About>,
 }
 
 /// What an option on the command line turned out to be.
@@ -299,7 +304,9 @@ impl<'a, T> Table<'a, T> {
     }
 
     pub fn listing(&self) -> Listing {
-        Listing { command: self.name, options: self.options.iter().map(|option| option.about).collect() }
+        let mut options: Vec<About> = self.rows().map(|(about, _)| about).collect();
+        let built_in = options.split_off(self.options.len());
+        Listing { command: self.name, operands: self.operands, summary: self.summary, options, built_in }
     }
 
     /// Applies the environment and then the arguments to the default, and returns it with the operands.

@@ -15,6 +15,7 @@ mod import;
 mod interactive;
 mod job_options;
 mod link;
+mod manuals;
 mod sacct;
 mod sacctmgr;
 mod sackd;

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand, value_parser};
+use clap::{CommandFactory, Parser, Subcommand, value_parser};
 
 use crate::console::{self, Failure};
-use crate::{check, import, link, simulate, state, up};
+use crate::{check, import, link, manuals, simulate, state, up};
 
 /// A cluster workload manager that replaces Slurm 25.05
 #[derive(Parser)]
@@ -57,6 +57,13 @@ enum Action {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
+    /// Write the manual pages into man1 and man8 of a folder
+    Manuals {
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Print the script by which bash completes every command
+    Completion,
 }
 
 fn slurm_commands() -> String {
@@ -79,5 +86,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         Action::State(arguments) => state::state(arguments, out),
         Action::Pin { file } => writeln!(out, "{}", sluice_protocol::server_pin(&file).map_err(Failure::error)?),
         Action::Link { folder } => link::link(&folder).map_err(Failure::error),
+        Action::Manuals { folder } => manuals::pages::write(Arguments::command(), &folder),
+        Action::Completion => out.bytes(&manuals::completion::script(Arguments::command())),
     })
 }

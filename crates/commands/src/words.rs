@@ -51,7 +51,6 @@ pub fn find<'a, A: Copy>(table: &'a [Keyword<A>], typed: &str) -> Option<&'a Key
     whole.or_else(|| table.iter().find(|row| row.is_named(typed)))
 }
 
-#[cfg(test)]
 pub fn listing<A>(command: &'static str, table: &[Keyword<A>]) -> crate::getopt::Listing {
     use sluice_model::Support;
 
@@ -64,7 +63,7 @@ pub fn listing<A>(command: &'static str, table: &[Keyword<A>]) -> crate::getopt:
         support: if row.action.is_some() { Support::Acts } else { Support::Refused },
         help: row.help,
     };
-    Listing { command, options: table.iter().map(about).collect() }
+    Listing { command, options: table.iter().map(about).collect(), ..Listing::default() }
 }
 
 pub fn help<A>(table: &[Keyword<A>]) -> String {

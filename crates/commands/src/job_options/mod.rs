@@ -226,7 +226,6 @@ impl Parser {
         Table::new(name, operands, summary, &self.rows).stop_at_operand().syntax_status(BAD_OPTION)
     }
 
-    #[cfg(test)]
     pub fn listing(&self) -> crate::getopt::Listing {
         self.table().listing()
     }

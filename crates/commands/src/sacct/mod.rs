@@ -15,7 +15,6 @@ use sluice_rest::slurmdb::history::{Entry, Times, list_jobs};
 
 use self::fields::FIELDS;
 use self::options::Options;
-#[cfg(test)]
 pub use self::options::TABLE;
 use self::row::{Row, Style};
 use crate::console::{self, Failure, Output};

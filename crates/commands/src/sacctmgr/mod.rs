@@ -41,8 +41,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
     })
 }
 
-/// The commands and entities, for the compatibility page.
-#[cfg(test)]
+/// The commands and entities, for the manuals.
 pub fn keyword_listings() -> Vec<crate::getopt::Listing> {
     use crate::words::listing;
     vec![

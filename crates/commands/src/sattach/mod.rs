@@ -13,7 +13,6 @@ use sluice_model::{Cause, Exit, JobId, StepLayout, StepNumber};
 use sluice_protocol::{Client, ClientError};
 
 use self::options::Options;
-#[cfg(test)]
 pub use self::options::TABLE;
 use crate::console::{self, Failure, Output};
 use crate::job_options::with_status_from;

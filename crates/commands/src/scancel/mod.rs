@@ -14,7 +14,6 @@ use sluice_model::message::{Change, JobFilter, JobView, Query, Reply, SignalTarg
 use sluice_model::{Cause, Phase, Refusal};
 use sluice_protocol::{Client, ClientError};
 
-#[cfg(test)]
 pub use options::TABLE;
 use options::{Options, Verbosity};
 

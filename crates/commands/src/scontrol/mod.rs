@@ -47,8 +47,7 @@ impl interactive::Shell for Session<'_> {
     }
 }
 
-/// The commands, entities and keys, for the compatibility page.
-#[cfg(test)]
+/// The commands, entities and keys, for the manuals.
 pub fn keyword_listings() -> Vec<crate::getopt::Listing> {
     vec![
         words::listing("scontrol COMMAND", commands::COMMANDS),

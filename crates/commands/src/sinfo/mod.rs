@@ -18,7 +18,6 @@ use sluice_protocol::{Client, ClientError};
 use crate::columns::{Format, Layout, Order, Style};
 use crate::console::{self, Failure, Output};
 use node_columns::CATALOG;
-#[cfg(test)]
 pub use options::TABLE;
 use options::{Options, Question};
 use rows::Row;

@@ -13,7 +13,6 @@ use sluice_protocol::Client;
 
 use self::columns::{CATALOG, Row};
 use self::options::Options;
-#[cfg(test)]
 pub use self::options::TABLE;
 use crate::columns::{Layout, Order, Style};
 use crate::console::{self, Failure};

@@ -16,7 +16,6 @@ use sluice_model::{Job, Name, StepNumber, Text, Timestamp};
 
 use crate::columns::{Catalog, Layout, Order};
 use crate::console::{self, Failure, Output};
-#[cfg(test)]
 pub use options::TABLE;
 use options::{Help, Options, Subject};
 

@@ -96,8 +96,7 @@ impl Found {
     }
 }
 
-/// The commands and reports, for the compatibility page.
-#[cfg(test)]
+/// The commands and reports, for the manuals.
 pub fn keyword_listings() -> Vec<crate::getopt::Listing> {
     use crate::words::listing;
     vec![

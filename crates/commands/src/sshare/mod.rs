@@ -15,7 +15,6 @@ use sluice_rest::slurm::cluster::shares;
 
 use self::fields::{FIELDS, Row};
 use self::options::Options;
-#[cfg(test)]
 pub use self::options::TABLE;
 use crate::console::{self, Failure};
 use crate::fields::Sheet;

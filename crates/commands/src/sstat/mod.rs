@@ -16,7 +16,6 @@ use sluice_protocol::{Authenticator, Client, ClientError, Connection, Endpoint, 
 
 use self::fields::{FIELDS, Row};
 use self::options::Options;
-#[cfg(test)]
 pub use self::options::TABLE;
 use crate::console::{self, Failure, Output};
 use crate::fields::Sheet;

@@ -17,7 +17,6 @@ use sluice_model::{Name, Text};
 
 pub use job_keys::JOB_KEYS;
 pub use node::{NODE_KEYS, NODE_STATES};
-#[cfg(test)]
 pub use reservation_keys::{RESERVATION_FLAGS, RESERVATION_KEYS};
 
 use super::session::Session;

@@ -223,6 +223,10 @@ impl Engine {
                 },
                 _ = probes.tick() => if lock(&self.context.store).probe().is_ok() {
                     tracing::info!("the state can be saved again");
+                    // The probe may have carried the failed commit through, with its history.
+                    let store = lock(&self.context.store);
+                    self.context.accounting.note_outbox(store.outbox());
+                    drop(store);
                     return self.reload();
                 },
             }

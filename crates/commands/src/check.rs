@@ -5,13 +5,13 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use sluice_config::{Config, Daemon, DbdConfig, Faults, Notice, Severity, locate};
+use sluice_config::{Config, Daemon, DbdConfig, Faults, Notice, Severity, cached_file, local_file, locate};
 
 use crate::console::{Failure, Output};
 
 pub fn check(file: Option<PathBuf>, out: &mut Output) -> Result<(), Failure> {
     // A path stays as it was typed, so that the messages are short.
-    let file = file.unwrap_or_else(|| locate(None));
+    let file = file.or_else(|| local_file(None)).or_else(cached_file).unwrap_or_else(|| locate(None));
     let file = if file.is_dir() { file.join("slurm.conf") } else { file };
     if file.ends_with(DbdConfig::FILE_NAME) {
         list(&DbdConfig::load(&file).map_err(failure)?.notices, out)?;

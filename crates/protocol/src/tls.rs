@@ -13,13 +13,17 @@ use minicbor::{Decode, Encode};
 use ring::digest::{Digest, SHA256, digest};
 use rustls::client::Resumption;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_signature};
+use rustls::crypto::{
+    CryptoProvider, WebPkiSupportedAlgorithms, verify_tls13_signature, verify_tls13_signature_with_raw_key,
+};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::version::TLS13;
 use rustls::{ClientConfig, ConnectionCommon, DigitallySignedStruct, ServerConfig, SignatureScheme};
 
 use crate::Error;
+use crate::auth::version_one::VersionOne;
 
 /// A value that only the two ends of one TLS session share (RFC 9266).
 #[derive(Clone, Copy, Encode, Decode)]
@@ -80,10 +84,17 @@ pub(crate) fn config_showing(
     chain: Vec<CertificateDer<'static>>,
     key: PrivateKeyDer<'static>,
 ) -> Result<Arc<ServerConfig>, Error> {
-    let mut config = ServerConfig::builder_with_provider(provider().into())
+    let provider = provider();
+    let certified = CertifiedKey::new(chain, provider.key_provider.load_private_key(key)?);
+    match VersionOne::parse(certified.end_entity_cert()?) {
+        Some(own) if certified.key.public_key().is_some_and(|key| *key == *own.public_key) => {}
+        Some(_) => return Err(rustls::Error::from(rustls::InconsistentKeys::KeyMismatch).into()),
+        None => certified.keys_match()?,
+    }
+    let mut config = ServerConfig::builder_with_provider(provider.into())
         .with_protocol_versions(&[&TLS13])?
         .with_no_client_auth()
-        .with_single_cert(chain, key)?;
+        .with_cert_resolver(Arc::new(SingleCertAndKey::from(certified)));
     config.send_tls13_tickets = 0;
     Ok(config.into())
 }
@@ -130,7 +141,10 @@ impl ServerCertVerifier for AnyCertificate {
         certificate: &CertificateDer,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.0)
+        match VersionOne::parse(certificate) {
+            Some(own) => verify_tls13_signature_with_raw_key(message, &own.public_key.into(), signature, &self.0),
+            None => verify_tls13_signature(message, certificate, signature, &self.0),
+        }
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

@@ -14,6 +14,7 @@ use rustls::server::ParsedCertificate;
 use rustls::{RootCertStore, ServerConfig};
 use sluice_config::{Daemon, SiteTls};
 
+use super::version_one::VersionOne;
 use super::{Authenticator, key_file};
 use crate::{Error, tls};
 
@@ -103,10 +104,11 @@ fn read_chain(file: &Path) -> Result<Vec<CertificateDer<'static>>, Box<dyn Cause
 
 fn verify(chain: &[CertificateDer], authorities: &RootCertStore) -> Result<(), Box<dyn Cause>> {
     let (own, issuers) = chain.split_first().ok_or("there is none")?;
-    let own = ParsedCertificate::try_from(own).map_err(|error| {
-        format!("{error}; it must be X.509 version 3, which `openssl x509` makes if -extfile gives it an extension")
-    })?;
     let algorithms = tls::provider().signature_verification_algorithms.all;
+    if let Some(own) = VersionOne::parse(own) {
+        return Ok(own.verify(authorities, algorithms)?);
+    }
+    let own = ParsedCertificate::try_from(own)?;
     Ok(verify_server_cert_signed_by_trust_anchor(&own, authorities, issuers, UnixTime::now(), algorithms)?)
 }
 

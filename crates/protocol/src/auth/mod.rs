@@ -7,6 +7,7 @@ mod jwks;
 mod key;
 pub(crate) mod key_file;
 mod munge;
+pub(crate) mod version_one;
 pub(crate) mod voucher;
 
 use std::os::fd::AsFd;

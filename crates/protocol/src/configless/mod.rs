@@ -41,6 +41,8 @@ pub enum FetchError {
     Connection(#[from] Error),
     #[error("cannot fetch the configuration: {0} The controller needs SlurmctldParameters=enable_configless")]
     Refused(Refusal),
+    #[error("cannot fetch the configuration: {0} (SlurmUser is taken to be {1}; SLUICE_SLURM_USER names another)")]
+    Distrust(Error, Name),
     #[error("cannot keep the fetched configuration in {}: {}", .0.display(), .1)]
     Cache(PathBuf, io::Error),
 }
@@ -154,7 +156,12 @@ impl Fetcher {
             let auth = if proof.is_munge() { AuthType::Munge } else { AuthType::Slurm };
             Authenticator::for_first_fetch(&Settings { auth, ..settings.clone() })
         };
-        self.ask_in_turn(&settings, choose)
+        self.ask_in_turn(&settings, choose).map_err(|error| match error {
+            FetchError::Connection(error @ Error::Authentication(_)) => {
+                FetchError::Distrust(error, settings.slurm_user.clone())
+            }
+            other => other,
+        })
     }
 
     /// Of several failures, one that needs an administrator counts before one that may pass.

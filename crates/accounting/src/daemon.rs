@@ -10,7 +10,7 @@ use std::time::Duration;
 use sluice_config::DbdConfig;
 use sluice_daemon::{Daemon, LogOptions, Mode, Signal, Signals};
 use sluice_model::{Cause, Uid};
-use sluice_protocol::Authenticator;
+use sluice_protocol::{Authenticator, Tokens};
 use tokio::runtime::Builder;
 use tokio::sync::mpsc;
 
@@ -161,9 +161,11 @@ fn reconfigure(
     options: &Options,
 ) -> Result<(), Fatal> {
     authenticator.reload();
+    daemon.reopen_log(None);
     let earlier = service.config();
     let loaded = load(&earlier.common.path).and_then(|config| {
         sluice_daemon::heed_notices(&config.notices, sluice_config::Daemon::Slurmdbd)?;
+        authenticator.replace_tokens(Tokens::configured(&config.common)?);
         Ok(config)
     });
     let config = loaded.inspect_err(|error| tracing::error!("the configuration stays as it was: {error}"))?;

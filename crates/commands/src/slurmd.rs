@@ -5,17 +5,17 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use sluice_config::Merged;
+use sluice_config::{Merged, dynamic_node_line};
 use sluice_daemon::Mode;
-use sluice_model::Support::{Moot, Refused, Unbuilt};
+use sluice_model::Support::Moot;
 use sluice_model::{Device, NodeSpec, Vendor, is_gpu_share};
 use sluice_node::gres::detect::{detect_any, summary};
-use sluice_node::slurmd::{self, Boot};
+use sluice_node::slurmd::{self, Boot, Dynamic};
 use sluice_node::{gres, hardware, inspect};
 use sluice_protocol::configless::Source;
 
 use crate::console::{self, Failure, Output};
-use crate::getopt::Argument::{self, Optional, Required};
+use crate::getopt::Argument::{self, Required};
 use crate::getopt::{Opt, Table};
 
 #[derive(Default)]
@@ -23,6 +23,7 @@ pub struct Options {
     daemon: slurmd::Options,
     describes_machine: bool,
     describes_gres: bool,
+    conf: Option<String>,
 }
 
 pub const TABLE: Table<Options> = Table::new(
@@ -46,7 +47,6 @@ pub const TABLE: Table<Options> = Table::new(
         ),
         Opt::inert("-c", Argument::None, "Clear stale locks", Moot("every lock ends with the process that holds it")),
         Opt::flag("-C", "Print this machine as a line for slurm.conf, and exit", |o| o.describes_machine = true),
-        Opt::inert("--conf", Required("SETTINGS"), "The settings of a dynamic node", Refused),
         Opt::value(
             "--conf-server",
             "HOST[:PORT],...",
@@ -56,17 +56,33 @@ pub const TABLE: Table<Options> = Table::new(
                 Ok(())
             },
         ),
+        Opt::value("--conf", "SETTINGS", "With -Z: the keys of the node's NodeName line", |o, keys| {
+            o.conf = Some(keys.to_string());
+            Ok(())
+        }),
         Opt::inert("-d", Required("FILE"), "The step supervisor's program", Moot("slurmd is its own supervisor")),
         Opt::flag("-D", "Stay in the foreground, and log to stderr too", |o| o.daemon.mode = Mode::Foreground),
-        Opt::inert("--extra", Required("TEXT"), "Set the node's Extra field", Unbuilt),
+        Opt::value("--extra", "TEXT", "Set the node's Extra field", |o, value| {
+            o.daemon.introduction.extra = Some(value.text());
+            Ok(())
+        }),
         Opt::value("-f", "FILE", "Read this slurm.conf", |o, file| {
             o.daemon.config_file = Some(file.as_os_str().into());
             Ok(())
         }),
-        Opt::inert("-F", Optional("FEATURE"), "Take the place of a FUTURE node", Refused),
+        Opt::optional("-F", "FEATURE", "Take the place of a FUTURE node", |o, feature| {
+            o.daemon.dynamic = Some(Dynamic::Future(feature.map(|name| name.to_string().into())));
+            Ok(())
+        }),
         Opt::flag("-G", "Print the node's generic resources, and exit", |o| o.describes_gres = true),
-        Opt::inert("--instance-id", Required("ID"), "Set the node's cloud instance id", Unbuilt),
-        Opt::inert("--instance-type", Required("TYPE"), "Set the node's cloud instance type", Unbuilt),
+        Opt::value("--instance-id", "ID", "Set the node's cloud instance id", |o, value| {
+            o.daemon.introduction.instance_id = Some(value.text());
+            Ok(())
+        }),
+        Opt::value("--instance-type", "TYPE", "Set the node's cloud instance type", |o, value| {
+            o.daemon.introduction.instance_type = Some(value.text());
+            Ok(())
+        }),
         Opt::value("-L", "FILE", "Log to this file", |o, file| {
             o.daemon.log_file = Some(file.as_os_str().into());
             Ok(())
@@ -84,16 +100,23 @@ pub const TABLE: Table<Options> = Table::new(
         Opt::flag("-s", "Work in the folder of the log file", |o| o.daemon.change_folder = true),
         Opt::flag("--systemd", "Stay in the foreground, as a service", |o| o.daemon.mode = Mode::Foreground),
         Opt::flag("-v", "Log more; may be repeated", |o| o.daemon.verbosity += 1),
-        Opt::inert("-Z", Argument::None, "Join the cluster as a dynamic node", Refused),
+        Opt::flag("-Z", "Join the cluster as a dynamic node", |o| {
+            o.daemon.dynamic = Some(Dynamic::Normal(String::new()))
+        }),
     ],
 );
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
     let mut daemon = None;
     let status = console::run("slurmd", |out| {
-        let (options, operands) = TABLE.parse(args)?;
+        let (mut options, operands) = TABLE.parse(args)?;
         if let Some(operand) = operands.first() {
             return Err(Failure::error(format_args!("unexpected argument: {}", operand.display())));
+        }
+        match (&mut options.daemon.dynamic, options.conf) {
+            (Some(Dynamic::Normal(conf)), Some(given)) => *conf = given,
+            (_, Some(_)) => return Err(Failure::error("--conf describes a dynamic node, so it needs -Z")),
+            (_, None) => {}
         }
         if options.describes_machine {
             return describe_machine(out);
@@ -111,7 +134,16 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 fn describe_gres(options: &slurmd::Options) -> Result<(), Failure> {
     let config =
         Source::for_daemon(options.config_file.as_deref(), &options.fetching).config().map_err(Failure::error)?;
-    let spec = inspect::find_node(&config, options.node.as_deref()).map_err(Failure::error)?;
+    let dynamic = match &options.dynamic {
+        Some(Dynamic::Normal(conf)) => {
+            let (host, machine) = (hardware::short_host_name(), hardware::machine(Path::new("/tmp")));
+            let line = dynamic_node_line(options.node.as_deref().unwrap_or(&host), &host, &host, &machine, conf);
+            config.define_nodes(&line).map_err(Failure::error)?.0
+        }
+        _ => Vec::new(),
+    };
+    let configured = || inspect::find_node(&config, options.node.as_deref()).map_err(Failure::error);
+    let spec = dynamic.first().map_or_else(configured, Ok)?;
     let Merged { devices, warnings, .. } = gres::survey(&config.gres, spec, Duration::ZERO);
     warnings.iter().for_each(console::warning);
     devices.iter().for_each(|device| console::info(describe_device(device, spec)));

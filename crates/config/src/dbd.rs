@@ -203,14 +203,13 @@ impl DbdConfig {
 
     pub fn changes_that_need_a_restart(&self, earlier: &Self) -> Vec<&'static str> {
         let is_fixed = |key: DbdKey| {
-            matches!(
-                key,
-                AuthAltTypes | AuthAltParameters | AuthInfo | AuthType | DbdAddr | DbdHost | DbdPort | PidFile
-            ) || (SlurmUser..=StorageUser).contains(&key)
+            matches!(key, AuthInfo | AuthType | DbdAddr | DbdHost | DbdPort | PidFile)
+                || (SlurmUser..=StorageUser).contains(&key)
                 || matches!(key, CommunicationParameters | TLSParameters | TLSType)
         };
         let changed = DbdKey::ALL.iter().filter(|&&key| is_fixed(key) && self.keys.text(key) != earlier.keys.text(key));
-        changed.map(|key| key.key().name).collect()
+        let has_other_server_key = self.common.tokens.server_key != earlier.common.tokens.server_key;
+        changed.map(|key| key.key().name).chain(has_other_server_key.then_some("server_key")).collect()
     }
 
     /// The lines of `sacctmgr show config`. It looks up `SlurmUser`.

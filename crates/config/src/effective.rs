@@ -104,7 +104,7 @@ impl Config {
             }
             MaxDBDMsgs if has_slurmdbd => settings.history.backlog_limit.to_string(),
             MaxJobId => settings.max_job_id.to_string(),
-            MaxNodeCount => keys.number::<usize>(name).max(self.nodes.len()).to_string(),
+            MaxNodeCount => self.node_limit().to_string(),
             MinJobAge => settings.min_job_age.unwrap_or_default().as_secs().to_string(),
             PrivateData if keys.has(name, "all") => {
                 "accounts,events,jobs,nodes,partitions,reservations,usage,users".into()

@@ -8,7 +8,9 @@ mod beside;
 mod connections;
 mod containment;
 mod dbd;
+mod debugging;
 mod departures;
+mod dynamic;
 mod effective;
 mod enforcement;
 mod failover;
@@ -24,6 +26,7 @@ mod nodes;
 mod partition_edit;
 mod partitions;
 mod reader;
+mod reconfiguring;
 mod report;
 mod reservations;
 mod resolve;
@@ -48,7 +51,9 @@ pub use containment::{
     SystemdUse,
 };
 pub use dbd::{DbdConfig, Storage, StorageKind};
+pub use debugging::{DebugFlag, DebugFlags, Debugging};
 pub use departures::Departures;
+pub use dynamic::dynamic_node_line;
 pub use enforcement::{BillingRule, Enforcement, FairShareAlgorithm, FairShareSettings, TresSettings, UsageReset};
 pub use failover::FailoverSettings;
 pub use gres::{Detection, GresConf, GresSettings, Merged};
@@ -61,6 +66,7 @@ pub use locate::{
 };
 pub use mpi::MpiSettings;
 pub use partition_edit::{EditError, check_partition_edit};
+pub use reconfiguring::KeptOfPartitions;
 pub use report::{Daemon, Fault, Faults, Notice, Place, Severity};
 pub use reservations::ReservationSettings;
 pub use resources::{HierarchicalResource, ResourceLayer, ResourceMode};

@@ -11,7 +11,7 @@ use crate::reader::Record;
 use crate::report::{Report, excerpt};
 use crate::{Config, Place, Settings, syntax};
 
-const MAX_NODES: usize = MAX_HOSTS;
+pub(crate) const MAX_NODES: usize = MAX_HOSTS;
 const MAX_CPUS: u64 = u16::MAX as u64;
 
 pub fn define(records: Vec<Record<NodeKey>>, settings: &Settings, report: &mut Report) -> Vec<NodeSpec> {

@@ -68,6 +68,8 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
         slurmctld_syslog_debug: log_level(keys.text(SlurmctldSyslogDebug)),
         slurmd_syslog_debug: log_level(keys.text(SlurmdSyslogDebug)),
         log_time_format: log_time_format(keys),
+        debugging: crate::Debugging::new(keys),
+        kept_of_partitions: crate::KeptOfPartitions::new(keys),
 
         slurmd_timeout: unless_zero(SlurmdTimeout),
         return_to_service: match keys.number::<u8>(ReturnToService) {
@@ -105,6 +107,7 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
         first_job_id,
         max_job_id,
         max_job_count: keys.number(MaxJobCount),
+        max_node_count: keys.number(MaxNodeCount),
         max_array_size,
         max_array_tasks: option_number(keys, SchedulerParameters, "max_array_tasks", u32::MAX, report)
             .unwrap_or(max_array_size),

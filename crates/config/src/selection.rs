@@ -19,6 +19,9 @@ pub struct NodeSet {
     pub name: Name,
     /// In host order.
     pub nodes: Vec<Name>,
+    /// This and the next are what its line says, which a dynamic node may come to match.
+    feature: Name,
+    listed: Name,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -137,7 +140,17 @@ impl Config {
         let listed = self.select_defined(given.text(NodeSetKey::Nodes)).map(|selection| selection.indexes);
         let listed = listed.map_err(|error| given.fault(NodeSetKey::Nodes, error, report)).unwrap_or_default();
         let members: BTreeSet<_> = self.with_feature(given.text(NodeSetKey::Feature)).chain(listed).collect();
-        self.node_sets.push(NodeSet { name: name.as_str().into(), nodes: self.names(members) });
+        let [feature, listed] = [NodeSetKey::Feature, NodeSetKey::Nodes].map(|key| Name::from(given.text(key)));
+        self.node_sets.push(NodeSet { name: name.as_str().into(), nodes: self.names(members), feature, listed });
+    }
+
+    /// After nodes were added.
+    pub(crate) fn refill_node_sets(&mut self) {
+        for set in std::mem::take(&mut self.node_sets) {
+            let listed = self.select(&set.listed).map(|selection| selection.indexes).unwrap_or_default();
+            let members: BTreeSet<_> = self.with_feature(&set.feature).chain(listed).collect();
+            self.node_sets.push(NodeSet { nodes: self.names(members), ..set });
+        }
     }
 }
 

@@ -45,6 +45,8 @@ pub struct Settings {
     pub slurmctld_syslog_debug: Option<LogLevel>,
     pub slurmd_syslog_debug: Option<LogLevel>,
     pub log_time_format: LogTimeFormat,
+    pub debugging: crate::Debugging,
+    pub kept_of_partitions: crate::KeptOfPartitions,
     /// For HTTPS, as is the next. `None`: the file of the usual name beside this one.
     pub restd_certificate: Option<PathBuf>,
     pub restd_key: Option<PathBuf>,
@@ -82,6 +84,8 @@ pub struct Settings {
     pub first_job_id: JobId,
     pub max_job_id: JobId,
     pub max_job_count: u32,
+    /// As given. `Config::node_limit` is the one in force.
+    pub max_node_count: usize,
     /// One more than the highest task id. Zero forbids arrays.
     pub max_array_size: u32,
     /// The most tasks in one array.

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
-use sluice_core::{Cluster, Effect, Output};
-use sluice_model::message::{Order, Reply, ShutdownScope};
+use sluice_config::DebugFlag;
+use sluice_core::{Cluster, Effect, Note, Output};
+use sluice_model::message::{Order, Reply, Rpc, ShutdownScope};
 use sluice_model::{Name, Write};
 use tokio::sync::oneshot;
 
@@ -36,6 +37,7 @@ impl Committer {
     /// The thread ends, and closes the nodes' connections, when the `Committer` is dropped.
     pub fn spawn(context: Arc<Context>, postbox: Postbox, scripts: Scripts) -> std::io::Result<(Self, JoinHandle<()>)> {
         let (batches, arriving) = mpsc::channel::<(Batch, oneshot::Sender<Outcome>)>();
+        crate::reconfigure::open_scheduler_log(context.snapshot().settings());
         let mut releaser = Releaser { context, postbox, scripts, links: HashMap::new() };
         let thread = std::thread::Builder::new().name("committer".into()).spawn(move || {
             for (batch, done) in arriving {
@@ -119,7 +121,18 @@ impl Releaser {
             Effect::RunScript(script, variables) => self.scripts.start(script, variables),
             Effect::KillScript(script) => self.scripts.stop(script),
             Effect::ReservationScript(program, name) => crate::reservations::run_script(program, name),
-            Effect::Log(note) => tracing::info!("{note}"),
+            Effect::Log(note) => {
+                tracing::info!("{note}");
+                if matches!(note, Note::Submitted(..) | Note::Started(..) | Note::Ended(..)) {
+                    sluice_daemon::log_scheduling(note);
+                }
+            }
+            Effect::SettingsChanged(earlier) => {
+                let snapshot = self.context.snapshot();
+                self.postbox.reconfigure(snapshot.settings());
+                self.scripts.reconfigure(snapshot.settings());
+                crate::reconfigure::follow(&self.context, &earlier.settings, snapshot.settings());
+            }
             Effect::Shutdown(scope) => {
                 if scope == ShutdownScope::Cluster {
                     self.links.values().for_each(|link| link.deliver(Delivery::Order(Order::Shutdown)));
@@ -131,6 +144,10 @@ impl Releaser {
 
     fn deliver(&self, node: &Name, delivery: Delivery) {
         if let Some(link) = self.links.get(node) {
+            if self.context.snapshot().settings().debugging.flags.has(DebugFlag::Agent) {
+                let Rpc(_, kind) = crate::rpc::of_delivery(&delivery).into();
+                tracing::info!("{}: {kind} to {node}", DebugFlag::Agent.label());
+            }
             link.deliver(delivery);
         }
     }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use sluice_config::DebugFlag;
 use sluice_core::{Caller, Role};
-use sluice_model::message::{Change, Reply, Request, Succession};
+use sluice_model::message::{Change, Reply, Request, Rpc, Succession};
 use sluice_model::{Cause, Fingerprint, Identity, JobId, Nonce, ReceiptId, Refusal, StepNumber, Uid};
 use sluice_protocol::{Asker, Error, Receiver, Sender};
 use tokio::sync::oneshot;
@@ -73,6 +74,7 @@ async fn converse(
             send(&mut sender, &Reply::Refused(cause.into())).await?;
             continue;
         }
+        audit(context, &request, identity.uid);
         let _call = context.statistics.begin_call(&request, identity.uid);
         match request {
             Request::Query(asked) => query::answer(context, &caller, asked, &mut sender).await?,
@@ -92,6 +94,14 @@ async fn converse(
         }
     }
     Ok(())
+}
+
+fn audit(context: &Context, request: &Request, uid: Uid) {
+    if context.snapshot().settings().debugging.flags.has(DebugFlag::AuditRpcs)
+        && let Some(Rpc(_, kind)) = crate::rpc::of_request(request).map(Rpc::from)
+    {
+        tracing::info!("{}: msg_type={kind} uid={uid}", DebugFlag::AuditRpcs.label());
+    }
 }
 
 async fn answer_change(

@@ -17,20 +17,26 @@ type Key = (Uid, Option<Gid>);
 
 pub(crate) struct Directory {
     /// `GroupUpdateTime`.
-    max_age: Option<Duration>,
+    max_age: Mutex<Option<Duration>>,
     cache: Mutex<HashMap<Key, (Instant, Shared<User>)>>,
 }
 
 impl Directory {
     pub fn new(max_age: Option<Duration>) -> Self {
-        Self { max_age, cache: Mutex::default() }
+        Self { max_age: max_age.into(), cache: Mutex::default() }
+    }
+
+    pub fn start_afresh(&self, max_age: Option<Duration>) {
+        *lock(&self.max_age) = max_age;
+        lock(&self.cache).clear();
     }
 
     /// Without a group, the user's own. If the directory fails, its last answer stands, and then there may be none.
     pub async fn user(&self, uid: Uid, gid: Option<Gid>) -> Option<Shared<User>> {
+        let max_age = *lock(&self.max_age);
         let cached = lock(&self.cache).get(&(uid, gid)).cloned();
         if let Some((since, user)) = &cached
-            && self.max_age.is_none_or(|max_age| since.elapsed() < max_age)
+            && max_age.is_none_or(|max_age| since.elapsed() < max_age)
         {
             return Some(user.clone());
         }

@@ -35,6 +35,7 @@ pub(crate) enum Input {
         answer: oneshot::Sender<Reply>,
     },
     Received(ReceiptId),
+    Reconfigure(Shared<Config>, oneshot::Sender<Reply>),
     Register(Box<Registration>, Link),
     Reports(Name, LinkId, Vec<Report>),
     LinkClosed(Name, LinkId),
@@ -56,6 +57,8 @@ pub(crate) struct Engine {
     /// What waits for the next commit, beside the cluster's own output.
     answers: Vec<(oneshot::Sender<Reply>, Reply)>,
     new_links: Vec<Link>,
+    /// Dynamic nodes, which join together once for each commit.
+    newcomers: Vec<(Box<Registration>, Link)>,
     /// Each node's latest connection. Word from an earlier one is dropped.
     links: HashMap<Name, LinkId>,
     attendants: HashMap<Attended, usize>,
@@ -80,6 +83,7 @@ impl Engine {
             last_turn: Timestamp::now(),
             answers: Vec::new(),
             new_links: Vec::new(),
+            newcomers: Vec::new(),
             links: HashMap::new(),
             attendants: HashMap::new(),
             is_stopping: false,
@@ -134,16 +138,15 @@ impl Engine {
                 self.answers.push((answer, self.cluster.change_and_keep(receipt, fingerprint, &caller, *change)));
             }
             Input::Received(receipt) => self.cluster.discard_receipt(receipt),
-            Input::Register(registration, link) => {
-                let node = registration.node.clone();
-                match self.cluster.register(*registration) {
-                    Ok(()) => {
-                        self.links.insert(node, link.id);
-                        self.new_links.push(link);
-                    }
-                    Err(why) => link.deliver(Delivery::Order(Order::Unwelcome(why.into()))),
-                }
+            Input::Reconfigure(files, answer) => {
+                let reply = self.cluster.reconfigure(files).map_or_else(Reply::Refused, |()| Reply::Done);
+                self.config = self.cluster.files();
+                self.answers.push((answer, reply));
             }
+            Input::Register(registration, link) if registration.introduction.joining.is_some() => {
+                self.newcomers.push((registration, link));
+            }
+            Input::Register(registration, link) => self.register(*registration, link),
             Input::Reports(node, link, reports) if self.links.get(&node) == Some(&link) => {
                 for report in reports {
                     let _call = self.context.statistics.begin_report(&report, self.context.slurmd_uid);
@@ -169,6 +172,29 @@ impl Engine {
         }
     }
 
+    fn register(&mut self, registration: Registration, link: Link) {
+        let node = registration.node.clone();
+        match self.cluster.register(registration) {
+            Ok(()) => {
+                self.links.insert(node, link.id);
+                self.new_links.push(link);
+            }
+            Err(why) => link.deliver(Delivery::Order(Order::Unwelcome(why.into()))),
+        }
+    }
+
+    fn admit_newcomers(&mut self) {
+        let mut newcomers = std::mem::take(&mut self.newcomers);
+        newcomers.retain(|(_, link)| !link.is_closed());
+        let verdicts = self.cluster.admit(&newcomers.iter().map(|(it, _)| &**it).collect::<Vec<_>>());
+        for ((registration, link), verdict) in newcomers.into_iter().zip(verdicts) {
+            match verdict {
+                Ok(()) => self.register(*registration, link),
+                Err(why) => link.deliver(Delivery::Order(Order::Unwelcome(why.into()))),
+            }
+        }
+    }
+
     /// A client that reconnects can be there twice for a moment.
     fn count_attendant(&mut self, attended: Attended, attendance: Attendance) {
         let count = self.attendants.entry(attended).or_default();
@@ -183,6 +209,7 @@ impl Engine {
 
     fn hand_over(&mut self) {
         self.cluster.set_rank(self.context.term.rank);
+        self.admit_newcomers();
         let work = self.context.statistics.settle(&mut self.cluster);
         self.committer.start(Batch {
             has_finished_round: work.finished_round.is_some(),
@@ -201,6 +228,7 @@ impl Engine {
         let refusal = Cause::CannotSave.because(format!("StateSaveLocation: {}", error.fault));
         self.answers.clear();
         self.new_links.clear();
+        self.newcomers.clear();
         self.links.clear();
         self.reload()?;
         let mut probes = tokio::time::interval(PROBE_INTERVAL);
@@ -214,6 +242,7 @@ impl Engine {
                         let earlier = self.cluster.receipt(receipt, fingerprint);
                         _ = answer.send(earlier.unwrap_or(Reply::Refused(refusal.clone())));
                     }
+                    Input::Reconfigure(_, answer) => _ = answer.send(Reply::Refused(refusal.clone())),
                     Input::Attend(..) | Input::Stop => self.apply(input),
                     Input::Received(_) | Input::Register(..) | Input::Reports(..) | Input::LinkClosed(..) => {}
                     // The link breaks, and the next one repeats it.

@@ -42,6 +42,7 @@ impl Touched {
         touched.everything_else |=
             batch.output.effects.iter().any(|it| matches!(it, Effect::Log(_) | Effect::Welcome(_)));
         touched.partitions |= !batch.new_links.is_empty();
+        touched.partitions |= batch.output.effects.iter().any(|it| matches!(it, Effect::SettingsChanged(_)));
         touched
     }
 }

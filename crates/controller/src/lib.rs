@@ -21,6 +21,7 @@ mod mail;
 mod node_link;
 mod query;
 mod rate_limit;
+mod reconfigure;
 mod reservations;
 mod rpc;
 mod scripts;

@@ -19,27 +19,33 @@ const LANES: usize = 16;
 const MOST_WAITING: usize = 100_000;
 const TIME_LIMIT: Duration = Duration::from_mins(5);
 
-pub(crate) struct Postbox([mpsc::Sender<Box<Mail>>; LANES]);
+pub(crate) struct Postbox {
+    lanes: [mpsc::Sender<(Box<Mail>, Arc<Settings>)>; LANES],
+    settings: Arc<Settings>,
+}
 
 impl Postbox {
     /// Call it inside the runtime.
     pub fn new(settings: Settings) -> Self {
-        let settings = Arc::new(settings);
-        Self(std::array::from_fn(|_| {
-            let (lane, mut waiting) = mpsc::channel::<Box<Mail>>(MOST_WAITING / LANES);
-            let settings = settings.clone();
+        let lanes = std::array::from_fn(|_| {
+            let (lane, mut waiting) = mpsc::channel::<(Box<Mail>, Arc<Settings>)>(MOST_WAITING / LANES);
             tokio::spawn(async move {
-                while let Some(mail) = waiting.recv().await {
+                while let Some((mail, settings)) = waiting.recv().await {
                     run(command(&mail, &settings, Timestamp::now())).await;
                 }
             });
             lane
-        }))
+        });
+        Self { lanes, settings: settings.into() }
+    }
+
+    pub fn reconfigure(&mut self, settings: &Settings) {
+        self.settings = settings.clone().into();
     }
 
     pub fn post(&self, mail: Box<Mail>) {
         let job = mail.job.array.as_ref().map_or(mail.job.job.id, |array| array.id);
-        if self.0[job.0 as usize % LANES].try_send(mail).is_err() {
+        if self.lanes[job.0 as usize % LANES].try_send((mail, self.settings.clone())).is_err() {
             tracing::error!("no mail about job {job}: too many are waiting for MailProg already");
         }
     }

@@ -33,6 +33,10 @@ pub(crate) enum Delivery {
 }
 
 impl Link {
+    pub fn is_closed(&self) -> bool {
+        self.deliveries.is_closed()
+    }
+
     pub fn deliver(&self, delivery: Delivery) {
         lock(&self.backlog).push_back(rpc::of_delivery(&delivery));
         _ = self.deliveries.send(delivery);

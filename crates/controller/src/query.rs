@@ -79,6 +79,10 @@ async fn replies<'a>(
         }
         Query::ConfigFiles => Box::new(crate::configless::files(cluster, caller)?.into_iter()),
         Query::Edition => one(crate::configless::edition(cluster)?),
+        Query::Reconfigure => {
+            crate::reconfigure::run(context).await?;
+            Box::new(std::iter::empty())
+        }
         Query::Caller => one(Reply::Caller(caller.user.clone())),
         Query::Token(request) => {
             let tokens = context.authenticator.tokens().ok_or(Cause::PluginNotLoaded)?;

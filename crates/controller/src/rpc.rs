@@ -2,7 +2,7 @@
 
 use sluice_model::StepNumber;
 use sluice_model::message::{
-    Change, JobVerb, Order, Query, Report, Request, Rpc, StandingKind, Submission, SubmissionKind, Watch,
+    Change, JobVerb, Order, Query, Report, Request, Rpc, StandingKind, Submission, SubmissionKind, Tuning, Watch,
 };
 
 use crate::node_link::Delivery;
@@ -17,6 +17,8 @@ impl From<Kind> for Rpc {
 }
 
 const PING: Kind = Kind(1008, "REQUEST_PING");
+const RECONFIGURE: Kind = Kind(1003, "REQUEST_RECONFIGURE");
+const REGISTRATION: Kind = Kind(1002, "MESSAGE_NODE_REGISTRATION_STATUS");
 const SHUTDOWN: Kind = Kind(1005, "REQUEST_SHUTDOWN");
 const JOB_NOTIFY: Kind = Kind(4022, "REQUEST_JOB_NOTIFY");
 const SUSPEND: Kind = Kind(5014, "REQUEST_SUSPEND");
@@ -35,7 +37,7 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
         Request::Watch(Watch::End(_)) => Some(ONE_JOB),
         Request::Watch(Watch::Start(_) | Watch::Prologs(_)) => Some(Kind(4019, "REQUEST_JOB_READY")),
         Request::Watch(Watch::Attend(..) | Watch::Room(..)) | Request::Received(_) => None,
-        Request::Register(_) => Some(Kind(1002, "MESSAGE_NODE_REGISTRATION_STATUS")),
+        Request::Register(_) => Some(REGISTRATION),
     }
 }
 
@@ -50,6 +52,7 @@ fn of_query(query: &Query) -> Kind {
         Query::Nodes(..) => Kind(2007, "REQUEST_NODE_INFO"),
         Query::Partitions(_) => Kind(2009, "REQUEST_PARTITION_INFO"),
         Query::Licences => Kind(1021, "REQUEST_LICENSE_INFO"),
+        Query::Reconfigure => RECONFIGURE,
         Query::Config => Kind(2001, "REQUEST_BUILD_INFO"),
         Query::BatchScript(_) => Kind(2051, "REQUEST_BATCH_SCRIPT"),
         Query::Forecast(_) => WILL_RUN,
@@ -78,6 +81,10 @@ fn of_change(change: &Change) -> Kind {
         Change::FinishAllocation(..) => Kind(5017, "REQUEST_COMPLETE_JOB_ALLOCATION"),
         Change::CreateStep(..) => Kind(5001, "REQUEST_JOB_STEP_CREATE"),
         Change::UpdateNodes(..) => Kind(3002, "REQUEST_UPDATE_NODE"),
+        Change::CreateNodes(_) => Kind(3011, "REQUEST_CREATE_NODE"),
+        Change::DeleteNodes(_) => Kind(3012, "REQUEST_DELETE_NODE"),
+        Change::ClaimNode(_) => REGISTRATION,
+        Change::Tune(tuning) | Change::TuneNodes(_, tuning) => of_tuning(tuning),
         Change::CreatePartition(..) => Kind(3003, "REQUEST_CREATE_PARTITION"),
         Change::DeletePartition(_) => Kind(3004, "REQUEST_DELETE_PARTITION"),
         Change::UpdatePartition(..) => Kind(3005, "REQUEST_UPDATE_PARTITION"),
@@ -85,6 +92,15 @@ fn of_change(change: &Change) -> Kind {
         Change::DeleteReservation(_) => Kind(3008, "REQUEST_DELETE_RESERVATION"),
         Change::UpdateReservation(_) => Kind(3009, "REQUEST_UPDATE_RESERVATION"),
         Change::Shutdown(_) => SHUTDOWN,
+    }
+}
+
+fn of_tuning(tuning: &Tuning) -> Kind {
+    match tuning {
+        Tuning::LogLevel(_) => Kind(1010, "REQUEST_SET_DEBUG_LEVEL"),
+        Tuning::SchedulerLog { .. } => Kind(1013, "REQUEST_SET_SCHEDLOG_LEVEL"),
+        Tuning::DebugFlags { .. } => Kind(1014, "REQUEST_SET_DEBUG_FLAGS"),
+        Tuning::Dampening(_) => Kind(1023, "REQUEST_SET_FS_DAMPENING_FACTOR"),
     }
 }
 
@@ -115,6 +131,8 @@ pub(crate) fn of_delivery(delivery: &Delivery) -> Kind {
         Delivery::Order(Order::Signal(..) | Order::EndStep(..)) => Kind(6004, "REQUEST_SIGNAL_TASKS"),
         Delivery::Order(Order::EndRun(..) | Order::Forget(_)) => Kind(6011, "REQUEST_TERMINATE_JOB"),
         Delivery::Order(Order::Suspend(_) | Order::Resume(_)) => SUSPEND,
+        Delivery::Order(Order::Reconfigure) => RECONFIGURE,
+        Delivery::Order(Order::Tune(tuning)) => of_tuning(tuning),
         Delivery::Order(Order::Notify(..)) => JOB_NOTIFY,
         Delivery::Order(Order::Shutdown) => SHUTDOWN,
         Delivery::Order(_) => PING,

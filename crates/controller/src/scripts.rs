@@ -40,6 +40,11 @@ impl Scripts {
         Self { prolog, epilog, inputs, runtime, running: HashMap::new(), tidy_at: 0 }
     }
 
+    pub fn reconfigure(&mut self, settings: &Settings) {
+        self.prolog.clone_from(&settings.scripts.controller_prolog);
+        self.epilog.clone_from(&settings.scripts.controller_epilog);
+    }
+
     /// Not if it runs already, as it may when the state was loaded anew.
     pub fn start(&mut self, script: ControllerScript, variables: Environment) {
         if self.running.get(&script).is_some_and(|running| !running.thread.is_finished()) {

@@ -132,11 +132,7 @@ pub(crate) async fn serve(life: &mut Life<'_>, context: &Arc<Context>, mut stopp
             }
             signal = signals.next() => match signal {
                 Signal::Terminate => break Ending::Stop,
-                Signal::Reconfigure => {
-                    context.authenticator.reload();
-                    daemon.reopen_log(None);
-                    tracing::warn!("SIGHUP: rereading slurm.conf is not built yet; restart {PROGRAM} for that");
-                }
+                Signal::Reconfigure => crate::reconfigure::begin(context.clone()),
                 Signal::ReopenLog => daemon.reopen_log(None),
             },
             () = context.shutdown.notified() => break Ending::Stop,

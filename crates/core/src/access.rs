@@ -59,6 +59,7 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             // Only root and `SlurmUser` get another's.
             Query::Token(_) => Audience::Anyone,
             Query::ResetStatistics => Audience::Operators,
+            Query::Reconfigure => Audience::Administrators,
         },
         Request::Change(_, change) | Request::KeptChange(_, _, change) => match change {
             Change::Submit(job) if job.is_for_another_than(&caller.user) => Audience::Administrators,
@@ -78,6 +79,9 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             Change::Top(_) | Change::FinishAllocation(..) | Change::CreateStep(..) => Audience::Owners,
             // Those whom it admits, if it has `USER_DELETE`.
             Change::DeleteReservation(_) => Audience::Owners,
+            Change::CreateNodes(_) | Change::DeleteNodes(_) => Audience::Administrators,
+            Change::Tune(_) | Change::TuneNodes(..) => Audience::Administrators,
+            Change::ClaimNode(_) => Audience::Nodes,
             Change::UpdateNodes(..)
             | Change::CreatePartition(..)
             | Change::UpdatePartition(..)
@@ -117,6 +121,7 @@ impl Caller {
             Request::Change(_, Change::Submit(job)) | Request::KeptChange(_, _, Change::Submit(job)) => {
                 Err(job.refusal_of(&self.user))
             }
+            Request::Change(_, Change::Tune(_) | Change::TuneNodes(..)) => Err(Cause::PermissionDenied),
             _ => Err(Cause::InvalidUser),
         }
     }

@@ -16,7 +16,7 @@ use crate::life::{EpilogVariables, company};
 use crate::output::Journal;
 use crate::reservations::{self, Bookings};
 use crate::state::{Jobs, KEPT_RECEIPT_LIFE, Nodes, Receipts, Specs, Timer, Timers};
-use crate::{Caller, Effect, verbs};
+use crate::{Caller, Effect, setup, verbs};
 
 /// Starts made in one `settle`, so that a huge array on a huge cluster does not keep other inputs waiting.
 const STARTS_PER_SETTLE: usize = 1000;
@@ -29,7 +29,10 @@ pub enum Stage {
 
 #[derive(Clone, Debug)]
 pub struct Cluster {
+    /// `files`, with the dynamic nodes.
     pub(crate) config: Shared<Config>,
+    pub(crate) files: Shared<Config>,
+    pub(crate) reconfigured: Option<Timestamp>,
     pub(crate) now: Timestamp,
 
     // The durable records.
@@ -88,6 +91,8 @@ pub(crate) use site;
 impl Cluster {
     pub(crate) fn without_jobs(config: Shared<Config>, nodes: Nodes, pools: Vec<Pool>, now: Timestamp) -> Self {
         Self {
+            files: config.clone(),
+            reconfigured: None,
             config,
             now,
             counters: Counters::default(),
@@ -120,6 +125,11 @@ impl Cluster {
 
     pub fn config(&self) -> &Config {
         &self.config
+    }
+
+    /// What to recover with: the configuration without the dynamic nodes.
+    pub fn files(&self) -> Shared<Config> {
+        self.files.clone()
     }
 
     pub fn settings(&self) -> &Settings {
@@ -239,6 +249,11 @@ impl Cluster {
                 verbs::create_step::create(self, caller, job, *step).map(Reply::StepCreated)
             }
             Change::UpdateNodes(nodes, edits) => verbs::update_nodes::update(self, caller, &nodes, &edits).map(done),
+            Change::CreateNodes(line) => setup::dynamic::create(self, &line).map(done),
+            Change::DeleteNodes(nodes) => setup::dynamic::delete(self, &nodes).map(done),
+            Change::ClaimNode(request) => setup::claim::claim(self, *request).map(Reply::NodeClaimed),
+            Change::Tune(tuning) => setup::tune::tune(self, &tuning).map(done),
+            Change::TuneNodes(nodes, tuning) => setup::tune::tune_nodes(self, &nodes, &tuning).map(done),
             Change::CreatePartition(name, edits) => verbs::partitions::create(self, name, &edits).map(done),
             Change::UpdatePartition(name, edits) => verbs::partitions::update(self, &name, &edits).map(done),
             Change::DeletePartition(name) => verbs::partitions::delete(self, &name).map(done),

@@ -8,6 +8,7 @@
 //! - `life`: what then happens to jobs and nodes by itself.
 //! - `reservations`: their verbs, their life and their indexes.
 //! - `accounts`: the registry of associations and QOS, and what it means for jobs.
+//! - `setup`: reconfiguration, and dynamic nodes.
 //! - `state`: the records, and the indexes that follow from them.
 //! - `history`: what accounting is told.
 //! - `read`: answers to queries.
@@ -21,7 +22,9 @@ mod output;
 mod read;
 mod recover;
 mod reservations;
+mod setup;
 mod state;
+mod trace;
 mod verbs;
 
 pub use access::{Caller, Role};

@@ -5,8 +5,10 @@ use std::fmt;
 use std::mem::take;
 use std::path::PathBuf;
 
+use sluice_config::{Config, DebugFlag};
 use sluice_model::accounting::HistoryEntry;
 use sluice_model::derived::ScriptKind;
+use sluice_model::grammar::HostList;
 use sluice_model::message::{BatchLaunch, Event, JobCounts, JobView, Order, SchedulerWork, ShutdownScope};
 use sluice_model::{
     Allocation, Environment, JobId, JobState, Name, Record, RecordKey, RunId, Shared, Text, Uid, Write,
@@ -42,6 +44,8 @@ pub enum Effect {
     /// `ResvProlog` or `ResvEpilog`, with the reservation's name.
     ReservationScript(PathBuf, Name),
     Log(Note),
+    /// With the configuration before. The new one is the snapshot's.
+    SettingsChanged(Shared<Config>),
     Shutdown(ShutdownScope),
 }
 
@@ -79,6 +83,12 @@ pub enum Note {
     Ended(JobId, JobState),
     NodeOutOfService(Name, Text),
     NodeInService(Name),
+    NodesCreated(HostList),
+    NodesDeleted(HostList),
+    Reconfigured,
+    /// A key that was accepted and will not act.
+    Unheeded(String),
+    Traced(DebugFlag, String),
     ReservationBegan(Name),
     ReservationEnded(Name),
 }
@@ -90,6 +100,11 @@ impl fmt::Display for Note {
             Self::Started(job, allocation) => write!(f, "JobId={job} started on {}", allocation.host_list()),
             Self::Ended(job, state) => write!(f, "JobId={job} {}", state.name()),
             Self::NodeOutOfService(node, reason) => write!(f, "node {node} is out of service: {reason}"),
+            Self::NodesCreated(nodes) => write!(f, "created dynamic nodes {nodes}"),
+            Self::NodesDeleted(nodes) => write!(f, "deleted dynamic nodes {nodes}"),
+            Self::Reconfigured => f.write_str("read the configuration again"),
+            Self::Unheeded(notice) => write!(f, "warning: {notice}"),
+            Self::Traced(flag, line) => write!(f, "{}: {line}", flag.label()),
             Self::ReservationBegan(name) => write!(f, "reservation {name} has begun"),
             Self::ReservationEnded(name) => write!(f, "reservation {name} has ended"),
             Self::NodeInService(node) => write!(f, "node {node} is back in service"),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use sluice_config::Config;
 use sluice_model::{
-    Counters, Job, JobKind, JobSpec, Name, NodeOverrides, NodeStatus, Partition, Record, RecordKey, Shared, SpecId,
-    Timestamp,
+    Counters, Job, JobKind, JobSpec, Name, NodeStatus, Partition, Record, RecordKey, Shared, SpecId, Timestamp,
 };
 
+use crate::setup::{lasting_overrides, with_dynamic_nodes};
 use crate::state::Nodes;
 use crate::{Attendance, Attended, Cluster};
 
@@ -23,7 +23,7 @@ pub enum Recovery {
 }
 
 impl Cluster {
-    pub fn recover(config: Shared<Config>, records: Vec<Record>, recovery: Recovery, now: Timestamp) -> Self {
+    pub fn recover(files: Shared<Config>, records: Vec<Record>, recovery: Recovery, now: Timestamp) -> Self {
         let mut statuses = BTreeMap::new();
         let mut edited = BTreeMap::new();
         let mut specs = Specs::new();
@@ -41,10 +41,18 @@ impl Cluster {
             }
         }
         let mut stale: Vec<RecordKey> = Vec::new();
+        for status in statuses.values_mut() {
+            // A dynamic node has got a line in the files.
+            let replaced = status.definition.take_if(|spec| files.node(&spec.name).is_some());
+            stale.extend(replaced.map(|spec| RecordKey::Node(spec.name.clone())));
+        }
+        let config = with_dynamic_nodes(&files, statuses.values());
         if recovery == Recovery::Jobs {
-            for status in statuses.values_mut().filter(|status| status.overrides != NodeOverrides::default()) {
-                status.overrides = NodeOverrides::default();
-                stale.push(RecordKey::Node(status.name.clone()));
+            for status in statuses.values_mut() {
+                let lasting = lasting_overrides(&files, status);
+                if std::mem::replace(&mut status.overrides, lasting) != status.overrides {
+                    stale.push(RecordKey::Node(status.name.clone()));
+                }
             }
             stale.extend(edited.keys().cloned().map(RecordKey::Partition));
             edited.retain(|name, partition| {
@@ -57,8 +65,11 @@ impl Cluster {
 
         let nodes = Nodes::new(&config, &mut statuses, now);
         stale.extend(statuses.into_keys().map(RecordKey::Node));
-        let pools = partitions(&config, edited.clone()).map(|partition| nodes.inventory.pool(partition)).collect();
+        let has_dynamic_nodes = config.nodes.len() > files.nodes.len();
+        let refit = |it: Shared<Partition>| if has_dynamic_nodes { config.refit(&it).into() } else { it };
+        let pools = partitions(&config, edited.clone()).map(|it| nodes.inventory.pool(refit(it))).collect();
         let mut cluster = Self::without_jobs(config, nodes, pools, now);
+        cluster.files = files;
         cluster.edited_partitions = edited.into_keys().collect();
         cluster.journal.changed.extend(stale);
         cluster.journal.history.wants_census = true;

@@ -21,7 +21,7 @@ use sluice_model::Uid;
 
 use self::detach::Starter;
 pub use self::host::{is_own_address, is_own_name};
-pub use self::log::{LogOptions, complain_early, fatal};
+pub use self::log::{LogOptions, adjust_log, complain_early, fatal, log_scheduling, set_scheduler_log};
 use self::pid_file::PidFile;
 pub use self::pid_file::RunningDaemon;
 pub use self::signals::{Signal, Signals};
@@ -109,10 +109,7 @@ impl Daemon {
 
     /// For `SIGUSR2`. Without new options, the file and the levels stay the same.
     pub fn reopen_log(&mut self, options: Option<LogOptions>) {
-        if let Some(options) = options {
-            self.options.log = options;
-        }
-        log::configure(&self.options.log);
+        adjust_log(|in_force| options.into_iter().for_each(|options| *in_force = options));
     }
 }
 

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixDatagram;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -101,9 +101,16 @@ struct Log {
 }
 
 static LOG: Mutex<Option<Log>> = Mutex::new(None);
+/// Those in force. It is held while the log changes, and taken before `LOG`.
+static OPTIONS: Mutex<Option<LogOptions>> = Mutex::new(None);
+static SCHEDULER_LOG: Mutex<Option<(PathBuf, Option<File>)>> = Mutex::new(None);
 
 fn log() -> MutexGuard<'static, Option<Log>> {
-    LOG.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&LOG)
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn start(program: &'static str, mode: Mode, options: &LogOptions) {
@@ -114,12 +121,48 @@ pub(crate) fn start(program: &'static str, mode: Mode, options: &LogOptions) {
     configure(options);
 }
 
-/// If the file cannot be opened, the one in use stays.
 pub(crate) fn configure(options: &LogOptions) {
-    let open = |path| File::options().append(true).create(true).mode(0o600).open(path).map_err(|error| (path, error));
+    apply(lock(&OPTIONS).insert(options.clone()));
+}
+
+/// Changes some of the options in force, and opens the files anew.
+pub fn adjust_log(change: impl FnOnce(&mut LogOptions)) {
+    if let Some(options) = lock(&OPTIONS).as_mut() {
+        change(options);
+        apply(options);
+    }
+    if let Some((path, file)) = lock(&SCHEDULER_LOG).as_mut() {
+        *file = open_scheduler_log(path).or(file.take());
+    }
+}
+
+/// `SlurmSchedLogFile`. `None` turns it off.
+pub fn set_scheduler_log(path: Option<PathBuf>) {
+    *lock(&SCHEDULER_LOG) = path.map(|path| (path.clone(), open_scheduler_log(&path)));
+}
+
+pub fn log_scheduling(event: impl Display) {
+    if let Some((_, Some(file))) = lock(&SCHEDULER_LOG).as_ref() {
+        let format = log().as_ref().map_or(LogTimeFormat::Iso8601Ms, |log| log.time_format);
+        let mut text = OneLine::default();
+        let _ = write!(text, "{event}");
+        write_line(file, format!("[{}] sched: {}\n", time_stamp(format, &ZonedDateTime::now()), text.0));
+    }
+}
+
+fn open_scheduler_log(path: &Path) -> Option<File> {
+    open(path).map_err(|(path, error)| tracing::error!("Unable to open logfile `{}': {error}", path.display())).ok()
+}
+
+fn open(path: &Path) -> Result<File, (&Path, std::io::Error)> {
+    File::options().append(true).create(true).mode(0o600).open(path).map_err(|error| (path, error))
+}
+
+/// If the file cannot be opened, the one in use stays.
+fn apply(options: &LogOptions) {
     let mut failure = None;
     if let Some(log) = log().as_mut() {
-        match options.file.as_ref().map(open).transpose() {
+        match options.file.as_deref().map(open).transpose() {
             Ok(file) => log.file = file,
             Err(error) => failure = Some(error),
         }

@@ -55,7 +55,7 @@ pub use id::{
     AssociationId, BlobId, Epoch, Gid, Identity, JobId, Nonce, QosId, RunId, SpecId, StepId, StepNumber, Uid,
 };
 pub use job::*;
-pub use node::{DownCause, Drain, Load, Machine, NodeOverrides, NodeReason, NodeStatus, Power};
+pub use node::{Claim, DownCause, Drain, Load, Machine, NodeOverrides, NodeReason, NodeStatus, Power};
 pub use node_spec::{InitialNodeState, NodeSpec};
 pub use partition::{
     AccessList, EditOperator, MemoryRule, OverSubscribe, OverTimeLimit, Partition, PartitionEdit, PartitionState,

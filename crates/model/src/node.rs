@@ -41,6 +41,24 @@ pub struct NodeStatus {
     /// As the node last reported them, if that agreed with slurm.conf.
     #[n(13)]
     pub gres: Option<Vec<GresUnit>>,
+    /// Of a dynamic node, in place of a line in slurm.conf.
+    #[n(120)]
+    pub definition: Option<crate::Shared<crate::NodeSpec>>,
+    #[n(121)]
+    pub claim: Option<Claim>,
+}
+
+/// The machine that has taken the place of a `FUTURE` node, with `slurmd -F`.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct Claim {
+    /// Its `-N`, or else its host name. It gets the same node whenever it asks.
+    #[n(0)]
+    pub by: Name,
+    #[n(1)]
+    pub host_name: Name,
+    #[n(2)]
+    pub address: Name,
 }
 
 /// What `scontrol update` put in place of slurm.conf's values. Only `slurmctld -R` keeps it over a restart.

@@ -33,6 +33,7 @@ macro_rules! causes {
 
 causes! {
     11 QueueFull "Resource temporarily unavailable";
+    13 PermissionDenied "Permission denied";
     22 InvalidArgument "Invalid argument";
     1007 Authentication "Protocol authentication error";
     1804 RateLimited "Rate limit exceeded, please retry momentarily";
@@ -70,6 +71,8 @@ causes! {
     2057 InvalidWckey "Invalid wckey specification";
     2130 PartitionAssociation "Multiple partition job request not supported when a partition is set in the association";
     2126 ConfiglessDisabled "ConfigLess mode is disabled in slurm configuration.";
+    2168 NodeExists "Node already exists in the node table";
+    2169 NodeTableFull "Unable to add node, node table is full";
     2170 RelativeQosInUse "Invalid QOS specification, relative QOS can only be used in a single partition per cluster.";
     2051 InvalidTimeLimit "Requested time limit is invalid (missing or exceeds some limit)";
     2052 ReservationDenied "Access denied to requested reservation";

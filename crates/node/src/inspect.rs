@@ -46,7 +46,14 @@ pub fn find_node<'a>(config: &'a Config, name: Option<&str>) -> Result<&'a NodeS
 /// Asks the `slurmd` of this node, or else of `SLURMD_NODENAME`, or else of this machine.
 pub fn ask(config: &Config, node: Option<&str>) -> Result<NodeReport, Error> {
     let inherited = std::env::var("SLURMD_NODENAME").ok();
-    let node = find_node(config, node.or(inherited.as_deref()))?;
+    let dynamic;
+    let node = match find_node(config, node.or(inherited.as_deref())) {
+        Err(UnknownNode(name)) if config.node_limit() > config.nodes.len() => {
+            dynamic = NodeSpec { address: "localhost".into(), ..NodeSpec::new(name, config.settings.slurmd_port) };
+            &dynamic
+        }
+        found => found?,
+    };
     let endpoint = Endpoint::node(&config.settings, &node.name, &node.address, node.port);
     let mut connection = Connection::open(&endpoint, &Authenticator::for_command(&config.settings))?;
     connection.send(&NodeRequest::Inspect)?;

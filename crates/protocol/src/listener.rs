@@ -64,7 +64,8 @@ impl Listener {
             }
         };
         if let Some(socket) = tcp {
-            let lasting = authenticator.tokens().and_then(|tokens| tokens.server_key.as_ref());
+            let tokens = authenticator.tokens();
+            let lasting = tokens.as_ref().and_then(|tokens| tokens.server_key.as_ref());
             let config = tls::server_config(lasting.unwrap_or(&ServerKey::throw_away()))?;
             this.tasks.spawn(Arc::clone(&this.door).accept_tcp(socket, config.into()));
         }

@@ -277,6 +277,12 @@ impl Queue {
         self.room_changed();
     }
 
+    /// Nodes have come or gone, so the indices in the plan mean nothing any more.
+    pub fn renumber(&mut self, site: &Site) {
+        self.work.has_abandoned_round |= std::mem::take(&mut self.planner).abandon();
+        self.reconfigure(site);
+    }
+
     /// Usage decays and running jobs have less time left, so limits on minutes ease with nothing else changed.
     pub fn wake_limited(&mut self) {
         let woken: Vec<_> = self.parked.range((Wake::AnyLimit, ClassId::MIN)..).copied().collect();

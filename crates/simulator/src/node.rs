@@ -6,7 +6,7 @@ use std::time::Duration;
 use sluice_config::GresConf;
 use sluice_model::derived::ScriptKind;
 use sluice_model::grammar::Signal;
-use sluice_model::message::{Order, Registration, Report, StepOutcome, Unkillable};
+use sluice_model::message::{Introduction, Joining, Order, Registration, Report, StepOutcome, Unkillable};
 use sluice_model::{
     EndCause, Exit, GresUnit, Machine, NodeSpec, Nonce, RunId, Shared, StepId, StepNumber, Text, Timestamp,
 };
@@ -36,6 +36,8 @@ impl Script {
 }
 
 pub(crate) struct Node {
+    /// Of a dynamic node.
+    pub joining: Option<Joining>,
     spec: NodeSpec,
     /// What it registers with.
     pub gres: Vec<GresUnit>,
@@ -88,6 +90,7 @@ impl Node {
             gres: gres_conf.merge(&spec, Vec::new()).devices.into_iter().map(|device| device.unit).collect(),
             spec,
             incarnation: 0,
+            joining: None,
             daemon_started: now,
             steps,
             suspended,
@@ -139,6 +142,7 @@ impl Node {
             load: Default::default(),
             steps: self.steps.keys().copied().collect(),
             unkillable: self.unkillable,
+            introduction: Introduction { joining: self.joining.clone(), ..Introduction::default() },
         }
     }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 use sluice_config::Config;
 use sluice_core::{Caller, Cluster, ControllerScript, Effect, Mail, Recovery, Role};
 use sluice_model::grammar::Signal;
-use sluice_model::message::{BatchLaunch, BatchProgram, Change, Order, Reply, Report, Request};
-use sluice_model::{Gid, GresUnit, JobId, JobKind, Name, Nonce, ReceiptId, Shared, Timestamp, Uid, User};
+use sluice_model::message::{BatchLaunch, BatchProgram, Change, Joining, Order, Reply, Report, Request};
+use sluice_model::{Gid, GresUnit, JobId, JobKind, Name, Nonce, ReceiptId, Refusal, Shared, Timestamp, Uid, User};
 
 use crate::disk::Disk;
 use crate::node::Node;
@@ -153,6 +153,25 @@ impl World {
         self.cluster = Cluster::recover(self.config.clone(), records, recovery, self.now);
     }
 
+    /// The machines of new nodes are there, and have yet to connect. Those of removed nodes stay, and are refused.
+    pub fn reconfigure(&mut self, files: Config) -> Result<(), Refusal> {
+        self.cluster.reconfigure(files.into())?;
+        self.config = self.cluster.files();
+        for spec in &self.config.nodes {
+            self.nodes.entry(spec.name.clone()).or_insert_with(|| Node::new(spec.clone(), &self.config.gres, self.now));
+        }
+        Ok(())
+    }
+
+    /// A `slurmd -Z` that has yet to connect.
+    pub fn add_dynamic_node(&mut self, line: &str) {
+        for spec in self.config.define_nodes(line).expect("the line is sound").0 {
+            let mut node = Node::new(spec.clone(), &self.config.gres, self.now);
+            node.joining = Some(Joining::Defined(line.into()));
+            self.nodes.insert(spec.name, node);
+        }
+    }
+
     pub fn connect_all(&mut self) {
         self.nodes.keys().cloned().collect::<Vec<_>>().iter().for_each(|name| self.connect(name));
         self.quiesce();
@@ -210,7 +229,11 @@ impl World {
         self.commit();
         self.release();
         if let Some(node) = self.nodes.get_mut(name) {
-            self.cluster.register(node.connect()).expect("the node is in the configuration");
+            let registration = node.connect();
+            let is_admitted = self.cluster.admit(&[&registration]).iter().all(Result::is_ok);
+            if !is_admitted || self.cluster.register(registration).is_err() {
+                node.wire = None;
+            }
         }
     }
 
@@ -234,6 +257,7 @@ impl World {
                 Effect::ReservationScript(program, name) => {
                     self.reservation_scripts.push(format!("{} {name}", program.display()))
                 }
+                Effect::SettingsChanged(_) => {}
                 Effect::Welcome(_) | Effect::Tell(..) | Effect::Log(_) | Effect::Shutdown(_) => {}
             }
         }

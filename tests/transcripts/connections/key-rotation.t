@@ -23,13 +23,13 @@ The new key is added everywhere, and becomes the default on one host at a time.
   *the daemon refused the connection: the proof does not match* (glob)
   [1]
   $ jwks /srv/etc/slurm.jwks "$(key old)" "$(key new)"
-  $ kill -HUP $(cat /srv/run/slurmctld.pid /srv/run/slurmd-n1.pid /run/slurm/sackd.pid)
+  $ kill -HUP $(cat /srv/run/slurmctld.pid /run/slurm/sackd.pid)
   $ await 'SLURM_CONF=login/slurm.conf squeue'
 
 Once the old one has expired, it gets nobody in.
 
   $ jwks /srv/etc/slurm.jwks "$(key old '"exp": 1000')" "$(key new)"; jwks old.jwks "$(key old)"
-  $ kill -HUP $(cat /srv/run/slurmctld.pid /srv/run/slurmd-n1.pid)
+  $ kill -HUP $(cat /srv/run/slurmctld.pid)
   $ await '! SLURM_SACK_JWKS=old.jwks SLURM_CONF=login/slurm.conf squeue'
   $ await 'grep "read the configuration again" /srv/log/slurmd-n1.log | wc -l' 2
   $ login as-user user2 srun -Q -w n1 id -un

@@ -54,13 +54,12 @@ Refusals.
 
   $ { api POST nodes '{"comment": "whose?"}' "$why"; api POST node/n9 '{"comment": "x"}' "$why"
   >   api POST node/n1 '{"state": ["IDLE", "DRAIN"]}' '.errors[].error_number'; api POST node/n1 '{"state": ["POWER_UP"]}' "$why"
-  >   api DELETE node/n1 '' "$why"; api GET reconfigure '' "$why"; } | grep -vx 500
+  >   api DELETE node/n1 '' "$why"; } | grep -vx 500
   [2018,"Invalid node name specified: the field name has to list the nodes"]
   [2018,"Invalid node name specified"]
   2028
   [2036,"state: Requested operation not supported on this system: switching nodes on and off is not built yet"]
-  [2028,"Invalid node state specified: only a dynamic node can be deleted, and those are not built yet"]
-  [2036,"Requested operation not supported on this system: reading the configuration again is not built yet"]
+  [2028,"Invalid node state specified: failed to delete nodes n1"]
 
 Reservations are made in order, up to the first that is refused.
 

@@ -6,7 +6,7 @@ use super::options::{Options, TABLE};
 use super::session::Session;
 use super::show::Layout;
 use super::words::{self, Keyword};
-use super::{cluster, jobs, local, show, token, update, write};
+use super::{cluster, jobs, local, setup, show, token, update, write};
 use crate::console::Failure;
 use crate::getopt::{VERSION, Value};
 
@@ -46,12 +46,12 @@ pub const COMMANDS: &[Keyword<Command>] = &[
         session.cluster().map(drop)
     }),
     command(("completing", 2), NONE, "List the jobs that are ending, and the nodes they wait for", jobs::completing),
-    command(("create", 2), SOME, "PartitionName=NAME KEY=VALUE...: add a partition", update::create),
+    command(("create", 2), SOME, "PartitionName=, NodeName= or ReservationName=, then KEY=VALUE...", update::create),
     set("details", 1, "Show more, such as a job's CPUs on each node", |o| o.details = true),
-    command(("delete", 3), (1, Some(2)), "PartitionName=NAME: remove a partition", update::delete),
+    command(("delete", 3), (1, Some(2)), "PartitionName=, NodeName= or ReservationName=: remove it", update::delete),
     command(("errnumstr", 2), ONE, "NUMBER: print what an error number means", cluster::error_text),
     command(("exit", 2), NONE, "Stop reading commands", quit),
-    Keyword::refused("fsdampeningfactor", 3, "FACTOR: set the fair-share dampening"),
+    command(("fsdampeningfactor", 3), ONE, "FACTOR: set the fair-share dampening", setup::set_dampening),
     command(("getaddrs", 8), ONE, "NODES: print the address of each node's daemon", cluster::addresses),
     command(("help", 2), NONE, "Print this help", |session, _| write!(session.out, "{}", TABLE.help())),
     set("hide", 2, "Leave out hidden partitions and their jobs", |o| o.visibility = Visibility::Usual),
@@ -70,7 +70,7 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     set("quiet", 4, "Fail without a message when the controller refuses", |o| o.quiet = true),
     command(("quit", 4), NONE, "Stop reading commands", quit),
     Keyword::refused("reboot_nodes", 3, "NODES: reboot nodes once they are idle"),
-    Keyword::refused("reconfigure", 3, "Have the daemons read the configuration again"),
+    command(("reconfigure", 3), NONE, "Have the daemons read the configuration again", setup::reconfigure),
     command(("release", 3), SOME, "JOBS or JobName=NAME: lift a hold", |session, args| {
         jobs::control(session, args, JobVerb::Release)
     }),
@@ -79,9 +79,9 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     command(("resume", 3), SOME, "JOBS: let suspended jobs run on", |session, args| {
         jobs::control(session, args, JobVerb::Resume)
     }),
-    Keyword::refused("schedloglevel", 3, "LEVEL: turn the scheduler's log on or off"),
-    Keyword::refused("setdebug", 3, "LEVEL: set how much a daemon logs"),
-    Keyword::refused("setdebugflags", 9, "+FLAG or -FLAG: set what a daemon logs"),
+    command(("schedloglevel", 3), ONE, "LEVEL: turn the scheduler's log on or off", setup::set_scheduler_log),
+    command(("setdebug", 3), (1, Some(2)), "LEVEL [nodes=NODES]: set how much a daemon logs", setup::set_level),
+    command(("setdebugflags", 9), SOME, "+FLAG or -FLAG... [nodes=NODES]: set what a daemon logs", setup::set_flags),
     command(("show", 3), SOME, "ENTITY [ID]: print records, of the entities below", show::run),
     command(("shutdown", 8), MAYBE_ONE, "[slurmctld]: stop all daemons, or only the controller", cluster::shutdown),
     command(("suspend", 2), SOME, "JOBS: stop running jobs and lend out their CPUs", |session, args| {

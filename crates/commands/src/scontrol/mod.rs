@@ -7,6 +7,7 @@ mod jobs;
 mod local;
 mod options;
 mod session;
+mod setup;
 mod show;
 mod token;
 mod update;
@@ -24,6 +25,11 @@ use crate::{interactive, words};
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
     console::run("scontrol", |out| {
+        // In `setdebugflags -steps`, the flag is no option.
+        let mut args = args;
+        if let Some(command) = args.iter().position(|arg| arg.to_str().is_some_and(setup::takes_signed_words)) {
+            args.insert(command + 1, "--".into());
+        }
         let (options, words) = TABLE.parse(args)?;
         let words: Vec<_> = words.into_iter().map(Value::from).collect();
         let mut session = Session::new(options, out);

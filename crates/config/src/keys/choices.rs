@@ -140,19 +140,18 @@ pub const LOG_TIME_FORMAT: Choices = &[
 ];
 #[rustfmt::skip]
 pub const DEBUG_FLAGS: Choices = &[
-    unbuilt("Accrue"), unbuilt("Agent"), unbuilt("AuditRPCs"), unbuilt("AuditTLS"), unbuilt("Backfill"),
+    acts("Accrue"), acts("Agent"), acts("AuditRPCs"), unbuilt("AuditTLS"), acts("Backfill"),
     unbuilt("BackfillMap"), unbuilt("BurstBuffer"), unbuilt("Cgroup"), unbuilt("ConMgr"), unbuilt("CPU_Bind"),
-    unbuilt("CpuFrequency"), unbuilt("Data"), unbuilt("DBD_Agent"), unbuilt("Dependency"), unbuilt("Elasticsearch"),
-    unbuilt("Energy"), unbuilt("Federation"), moot("FrontEnd", REMOVED), unbuilt("Gang"), unbuilt("GLOB_SILENCE"),
-    unbuilt("Gres"), unbuilt("Hetjob"), unbuilt("Interconnect"), unbuilt("JobAccountGather|JAG"), unbuilt("JobComp"),
-    unbuilt("JobContainer"), unbuilt("License"), unbuilt("MPI"), unbuilt("Network"), unbuilt("NetworkRaw"),
+    unbuilt("CpuFrequency"), unbuilt("Data"), unbuilt("DBD_Agent"), acts("Dependency"), unbuilt("Elasticsearch"),
+    unbuilt("Energy"), unbuilt("Federation"), moot("FrontEnd", REMOVED), acts("Gang"), unbuilt("GLOB_SILENCE"),
+    acts("Gres"), acts("Hetjob"), unbuilt("Interconnect"), unbuilt("JobAccountGather|JAG"), unbuilt("JobComp"),
+    unbuilt("JobContainer"), acts("License"), unbuilt("MPI"), unbuilt("Network"), unbuilt("NetworkRaw"),
     unbuilt("NodeFeatures"), moot("NO_CONF_HASH", "daemons do not compare their files"), unbuilt("Power"),
-    unbuilt("Priority"), unbuilt("Profile"), unbuilt("Protocol"), unbuilt("Reservation"), unbuilt("Route"),
-    unbuilt("Sack"), unbuilt("Script"), unbuilt("SelectType"), unbuilt("Steps"), unbuilt("Switch"), unbuilt("TLS"),
-    unbuilt("TraceJobs"), unbuilt("Triggers"),
+    unbuilt("Priority"), unbuilt("Profile"), unbuilt("Protocol"), acts("Reservation"), unbuilt("Route"),
+    unbuilt("Sack"), unbuilt("Script"), acts("SelectType"), acts("Steps"), unbuilt("Switch"), unbuilt("TLS"),
+    acts("TraceJobs"), unbuilt("Triggers"),
 ];
-pub const RECONFIG_FLAGS: Choices =
-    &[unbuilt("KeepPartInfo"), unbuilt("KeepPartState"), unbuilt("KeepPowerSaveSettings")];
+pub const RECONFIG_FLAGS: Choices = &[acts("KeepPartInfo"), acts("KeepPartState"), unbuilt("KeepPowerSaveSettings")];
 #[rustfmt::skip]
 pub const SLURMCTLD: Choices = &[
     unbuilt("allow_user_triggers"), unbuilt("cloud_dns"), moot("cloud_reg_addrs", REMOVED),

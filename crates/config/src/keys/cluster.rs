@@ -103,7 +103,7 @@ key_table!(ClusterKey {
     MaxJobId: acts(POSITIVE).or("67043328");
     MaxMemPerCPU: acts(MEGABYTES);
     MaxMemPerNode: acts(MEGABYTES).unset("UNLIMITED");
-    MaxNodeCount: unbuilt(LONG).or("0");
+    MaxNodeCount: acts(LONG).or("0");
     MaxStepCount: acts(POSITIVE).or("40000");
     MaxTasksPerNode: acts(Number { min: 1, max: u16::MAX as u64 }).or("512");
     MCSPlugin: refused(OneOf(MCS));
@@ -150,7 +150,7 @@ key_table!(ClusterKey {
     PropagateResourceLimits: acts(SomeOf(RESOURCE_LIMITS)).or("ALL");
     PropagateResourceLimitsExcept: acts(SomeOf(RESOURCE_LIMITS));
     RebootProgram: unbuilt(Text);
-    ReconfigFlags: unbuilt(SomeOf(RECONFIG_FLAGS));
+    ReconfigFlags: acts(SomeOf(RECONFIG_FLAGS));
     RequeueExit: acts(Text);
     RequeueExitHold: acts(Text);
     ResumeFailProgram: unbuilt(Text);
@@ -187,8 +187,8 @@ key_table!(ClusterKey {
     SlurmdSyslogDebug: acts(OneOf(LOG_LEVEL));
     SlurmdTimeout: acts(SHORT).or("300").unit("sec");
     SlurmdUser: acts(Text).or("root");
-    SlurmSchedLogFile: unbuilt(Text);
-    SlurmSchedLogLevel: unbuilt(SHORT).or("0");
+    SlurmSchedLogFile: acts(Text);
+    SlurmSchedLogLevel: acts(SHORT).or("0");
     SlurmctldPidFile: acts(Text).or("/var/run/slurmctld.pid");
     SrunEpilog: acts(Text);
     SrunPortRange: moot(Ports, "srun listens on no port").unset("0-0");

@@ -67,6 +67,8 @@ fn check_units(
     report: &mut Report,
 ) -> Vec<TopologyUnit> {
     let (mut units, mut places, mut is_taken) = (Vec::new(), BTreeMap::new(), vec![false; config.nodes.len()]);
+    // A name that no line defines may be that of a dynamic node.
+    let awaits_nodes = config.node_limit() > config.nodes.len();
     for UnitDraft { name, place, nodes, children, link_speed } in drafts {
         let subject = format!("{} {:?}", kind.unit_word(), excerpt(name));
         if !Topology::is_unit_name(name) {
@@ -83,7 +85,7 @@ fn check_units(
         if *members > MAX_MEMBERS {
             report.fault(place, format!("the topologies together list more than {MAX_MEMBERS} nodes"));
             return Vec::new();
-        } else if !undefined.is_empty() {
+        } else if !undefined.is_empty() && !awaits_nodes {
             report.warn(place, format!("{subject} lists {}, which no NodeName line defines", shortened(&undefined)));
         }
         if kind == TopologyKind::Block {
@@ -102,9 +104,13 @@ fn check_units(
         if has_both {
             report.warn(place, format!("{subject} has nodes, so the switches below it are ignored"));
         }
+        let mut nodes: HostList = config.names(indexes).iter().collect();
+        if awaits_nodes && !undefined.is_empty() {
+            nodes = nodes.iter().chain(undefined.iter()).collect::<HostList>().sorted();
+        }
         units.push(TopologyUnit {
             name: name.as_str().into(),
-            nodes: config.names(indexes).iter().collect(),
+            nodes,
             children: if has_both { "" } else { children }.into(),
             link_speed: *link_speed,
         });

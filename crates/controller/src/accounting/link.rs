@@ -43,7 +43,10 @@ pub(crate) async fn keep_linked(context: Arc<Context>, authenticator: Authentica
     }
     let mut complaint = None;
     loop {
-        let Err(cause) = link(&context, &authenticator, &mut complaint).await;
+        let Err(cause) = tokio::select! {
+            broken = link(&context, &authenticator, &mut complaint) => broken,
+            () = accounting.relink.notified() => continue,
+        };
         accounting.progress.send_modify(|it| (it.is_linked, it.failures) = (false, it.failures + 1));
         let cause = cause.to_string();
         if complaint.as_ref() != Some(&cause) {

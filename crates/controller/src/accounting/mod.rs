@@ -31,6 +31,8 @@ pub(crate) struct Accounting {
     progress: watch::Sender<Progress>,
     /// Cuts short a pause before connecting or shipping.
     hurry: Notify,
+    /// The link is to be made anew.
+    relink: Notify,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -52,6 +54,17 @@ impl Accounting {
             embedded: (storage == AccountingStorage::Embedded).then(host),
             progress: watch::Sender::new(Progress { outbox, ..Progress::default() }),
             hurry: Notify::new(),
+            relink: Notify::new(),
+        }
+    }
+
+    pub fn reconfigure(&self, earlier: &Settings, settings: &Settings) {
+        self.embedded.iter().for_each(|service| service.reconfigure(DbdConfig::embedded(settings)));
+        let (was, is) = (&earlier.accounting, &settings.accounting);
+        if (&was.hosts, was.port, &was.tres, earlier.max_job_id) != (&is.hosts, is.port, &is.tres, settings.max_job_id)
+        {
+            self.progress.send_modify(|progress| progress.is_linked = false);
+            self.relink.notify_one();
         }
     }
 

@@ -17,7 +17,7 @@ use sluice_config::{Config, Settings};
 use sluice_daemon::{Daemon, Signals, is_own_address, is_own_name};
 use sluice_model::message::Rank;
 use sluice_model::{Shared, describe};
-use sluice_protocol::Authenticator;
+use sluice_protocol::{Authenticator, Tokens};
 use sluice_store::Store;
 use tokio::runtime::Builder;
 
@@ -100,8 +100,12 @@ impl Life<'_> {
 
     fn reread(&mut self) {
         self.authenticator.reload();
-        match serve::reread(&self.config) {
-            Ok(config) => self.config = config,
+        match serve::reread(&self.config).and_then(|config| Ok((Tokens::configured(&config.settings)?, config))) {
+            Ok((tokens, config)) => {
+                self.authenticator.replace_tokens(tokens);
+                crate::reconfigure::follow_log(&self.config.settings, &config.settings);
+                self.config = config;
+            }
             Err(error) => tracing::error!("the configuration stays as it was: {error}"),
         }
     }
@@ -118,7 +122,7 @@ impl Life<'_> {
         context.term.close();
         runtime.shutdown_timeout(STRAGGLERS);
 
-        self.config = context.snapshot().config().clone().into();
+        self.config = context.snapshot().files();
         run_program(self.config.settings.failover.off_program.as_deref());
         if ending.is_ok() {
             Note::Stopped.leave(&self.config.settings);

@@ -46,7 +46,7 @@ impl Cluster {
         self.accounts.ranking.size() + self.queue.class_count()
     }
 
-    pub(super) fn rank(&mut self) {
+    pub(crate) fn rank(&mut self) {
         self.upkeep.last_ranked = self.now;
         self.plan_chore(Chore::Ranking, None);
         let ranking = Ranking::new(&self.site());

@@ -59,6 +59,20 @@ impl Cluster {
         }
         self.registry = entries.into_iter().collect();
         self.accounts.past = usage.into_iter().collect();
+        self.reckon_accounts_anew();
+    }
+
+    /// Before the settings change, so that the time until now is billed and decays by the old ones.
+    pub(crate) fn settle_usage_of_runs(&mut self) {
+        for scope in self.accounts.tallies.scopes_with_runs().filter(|it| it.is_metered()).collect::<Vec<_>>() {
+            self.settle_usage(scope);
+        }
+    }
+
+    pub(crate) fn reckon_accounts_anew(&mut self) {
+        if !self.settings().enforcement.has_registry {
+            return;
+        }
         self.recount();
         self.begin_usage_resets();
         self.reset_alarms_of_runs();

@@ -37,6 +37,12 @@ impl Cluster {
         }
     }
 
+    pub(crate) fn await_new_node(&mut self, node: NodeIndex) {
+        let due = self.timers.due(Timer::NodesOverdue).unwrap_or(self.now + RECONNECT_TIME);
+        self.timers.set(Timer::NodesOverdue, Some(due));
+        self.heard_from(node);
+    }
+
     pub(crate) fn stop_awaiting_nodes(&mut self) {
         for node in self.nodes.indices() {
             if self.nodes.state(node).presence == Presence::Awaited {

@@ -19,12 +19,13 @@ use crate::{Cluster, Effect};
 impl Cluster {
     /// The error tells the node why it is not welcome.
     pub fn register(&mut self, registration: Registration) -> Result<(), String> {
-        let Registration { node: name, incarnation, machine, load, steps, unkillable } = registration;
+        let Registration { node: name, incarnation, machine, load, steps, unkillable, introduction } = registration;
         let node = self
             .nodes
             .inventory
             .find(&name)
             .ok_or_else(|| format!("the controller's slurm.conf has no node {name}"))?;
+        self.introduce(node, introduction)?;
         self.note_unkillable(node, unkillable);
         let has_rebooted = self.nodes.state(node).status.incarnation.is_some_and(|known| known != incarnation);
         if has_rebooted && self.settings().return_to_service != ReturnToService::Always {
@@ -36,6 +37,7 @@ impl Cluster {
         let returns = self.returns_to_service(node, &machine)
             && !(has_rebooted && self.settings().return_to_service != ReturnToService::Always);
         self.emit(Effect::Welcome(name.clone()));
+        self.repeat_reconfiguration(&name, &machine);
         self.change_node(node, |state| {
             let status = state.status.make_mut();
             status.incarnation = Some(incarnation);
@@ -65,7 +67,7 @@ impl Cluster {
         is_allowed && !status.invalid
     }
 
-    fn validate(&mut self, node: NodeIndex, machine: &Machine) {
+    pub(crate) fn validate(&mut self, node: NodeIndex, machine: &Machine) {
         let spec = &self.nodes.inventory.specs()[node];
         let (configured, overrides) = (&self.config.nodes[node], &self.nodes.state(node).status.overrides);
         let gres_fault =

@@ -1,5 +1,6 @@
 //! A step's record, from its creation until it has ended on each of its nodes.
 
+use sluice_config::DebugFlag;
 use sluice_model::message::Order;
 use sluice_model::{EndCause, Exit, Job, Name, Phase, RecordKey, RunId, Shared, Step, StepId, StepNumber, Usage};
 
@@ -29,6 +30,8 @@ impl Cluster {
     pub(crate) fn save_step(&mut self, step: Step) {
         self.changed(RecordKey::Step(step.id));
         let step = Shared::from(step);
+        let (id, nodes, finished) = (step.id, step.layout.nodes.len(), step.finished.len());
+        self.trace(DebugFlag::Steps, format_args!("StepId={id} has finished on {finished} of {nodes} nodes"));
         if self.steps.get(&step.id).is_none_or(|before| before.time_limit != step.time_limit) {
             self.note_running_step(&step);
         }

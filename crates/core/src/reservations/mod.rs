@@ -20,6 +20,7 @@ pub(crate) mod verbs;
 use std::time::Duration;
 
 use imbl::{OrdMap, OrdSet};
+use sluice_config::DebugFlag;
 use sluice_model::{JobId, Name, RecordKey, Reservation, Shared, Timestamp};
 use sluice_scheduler::Reserved;
 
@@ -53,12 +54,14 @@ impl Cluster {
     /// The one way in which a reservation is made or changed.
     fn keep_reservation(&mut self, reservation: Shared<Reservation>) {
         self.changed(RecordKey::Reservation(reservation.name.clone()));
+        self.trace(DebugFlag::Reservation, format_args!("{} has {} nodes", reservation.name, reservation.nodes.len()));
         self.note_reservation(&reservation.name, Some(&reservation));
         self.restore_reservation(reservation);
         self.queue.reconfigure(&site!(self));
     }
 
     fn remove_reservation(&mut self, reservation: &Reservation) {
+        self.trace(DebugFlag::Reservation, format_args!("{} is removed", reservation.name));
         self.note_reservation(&reservation.name, None);
         self.calendar.remove(&reservation.name);
         self.bookings.idle_since.remove(&reservation.name);

@@ -1,5 +1,7 @@
 //! The state of each node, and which of them can be given work.
 
+mod renumber;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use imbl::{OrdMap, OrdSet, Vector};
@@ -188,6 +190,9 @@ fn inventory(config: &Config, states: &Vector<NodeState>, topologies: &[Topology
             spec.features = overrides.available_features.unwrap_or(spec.features);
             spec.topology = overrides.topology.or(spec.topology).filter(|places| !places.is_empty());
             spec.weight = overrides.weight.unwrap_or(spec.weight);
+            if let Some(claim) = state.status.claim.clone() {
+                (spec.address, spec.host_name) = (claim.address, claim.host_name);
+            }
             spec.address = overrides.address.unwrap_or(spec.address);
             spec.host_name = overrides.host_name.unwrap_or(spec.host_name);
             let promised = overrides.gres.unwrap_or(spec.gres);
@@ -223,6 +228,7 @@ impl Cluster {
         change(state);
         self.journal.has_changed_nodes = true;
         self.nodes.has_news |= state.status.gres != before.gres || specialised(state) != specialised_before;
+        self.nodes.has_news |= state.status.claim != before.claim;
         let (status, presence) = (state.status.clone(), state.presence);
         if status != before {
             self.changed(RecordKey::Node(status.name.clone()));

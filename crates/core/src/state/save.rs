@@ -34,6 +34,7 @@ impl Cluster {
         self.follow_trail(before.as_ref(), &mut job);
         let after = Shared::from(job);
         self.note_job(before.as_deref(), &after);
+        self.trace_job(before.as_deref(), &after);
         self.changed(RecordKey::Job(after.id));
         self.replace_job(before.as_deref(), Some(after.clone()));
         self.stir_dependants(before.as_deref(), &after);
@@ -96,6 +97,15 @@ impl Cluster {
             self.changed(RecordKey::Spec(unused));
         }
         self.timers.set(Timer::Job(id), after.and_then(|job| self.next_alarm(job)));
+    }
+
+    /// For new settings, on which a job's place in the queue and its next alarm depend.
+    pub(crate) fn index_jobs_anew(&mut self) {
+        self.queue = Default::default();
+        for job in self.jobs.clone().all() {
+            self.follow_queue(None, Some(&**job).filter(|job| is_queued(job)));
+            self.timers.set(Timer::Job(job.id), self.next_alarm(job));
+        }
     }
 
     fn follow_holdings(&mut self, id: JobId, before: Option<&Job>, after: Option<&Job>) {

@@ -27,6 +27,9 @@ pub(crate) enum Timer {
     Receipt(ReceiptId),
 }
 
+/// Every kind that has a node's index.
+const OF_NODES: &[fn(NodeIndex) -> Timer] = &[Timer::NodeSilent, Timer::NodeResume];
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timers {
     by_time: OrdSet<(Timestamp, Timer)>,
@@ -47,6 +50,17 @@ impl Timers {
         if let Some(due) = due {
             self.by_time.insert((due, timer));
             self.by_timer.insert(timer, due);
+        }
+    }
+
+    /// Takes each node's new index, or `None` for one that is gone.
+    pub fn renumber(&mut self, places: &[Option<NodeIndex>]) {
+        for timer in OF_NODES {
+            let moves = || places.iter().enumerate().filter(|(node, place)| **place != Some(*node));
+            let dues: Vec<_> =
+                moves().filter_map(|(node, place)| Some((timer((*place)?), self.due(timer(node))))).collect();
+            moves().for_each(|(node, _)| self.set(timer(node), None));
+            dues.into_iter().for_each(|(timer, due)| self.set(timer, due));
         }
     }
 

@@ -43,11 +43,12 @@ pub(crate) fn update(cluster: &mut Cluster, caller: &Caller, named: &str, edits:
     for (node, status) in nodes.into_iter().zip(statuses) {
         is_redefined |= status.overrides != cluster.nodes.state(node).status.overrides;
         let loses_jobs = status.down.is_some() || status.future;
+        let loses_machine = status.claim != cluster.nodes.state(node).status.claim;
         cluster.change_node(node, |state| state.status = status.into());
         if loses_jobs {
             cluster.lose_jobs_on(node);
         }
-        if edits.contains(&NodeEdit::State(NodeStateEdit::NotResponding)) {
+        if loses_machine || edits.contains(&NodeEdit::State(NodeStateEdit::NotResponding)) {
             cluster.emit(Effect::Disconnect(cluster.nodes.name(node)));
             cluster.change_node(node, |state| state.presence = Presence::Lost);
         }
@@ -141,6 +142,7 @@ fn edit_state(status: &mut NodeStatus, state: NodeStateEdit) -> Result<(), Cause
         NodeStateEdit::Future => {
             put_in_service(status);
             status.future = true;
+            crate::setup::claim::give_up(status);
         }
         NodeStateEdit::NotResponding => {}
     }

@@ -26,6 +26,8 @@ bitflags! {
         const CLOUD = 1 << 1;
         const COMPLETING = 1 << 3;
         const DRAIN = 1 << 2;
+        const DYNAMIC_FUTURE = 1 << 28;
+        const DYNAMIC_NORM = 1 << 29;
         const INVALID_REG = 1 << 7;
         const FAIL = 1 << 5;
         const MAINTENANCE = 1 << 6;
@@ -151,6 +153,8 @@ impl NodeView {
             (NodeFlags::CLOUD, self.spec.initial_state == InitialNodeState::Cloud),
             (NodeFlags::COMPLETING, self.completing_jobs > 0),
             (NodeFlags::DRAIN, matches!(status.drain, Some(Drain::Drain | Drain::UntilKilled))),
+            (NodeFlags::DYNAMIC_FUTURE, status.claim.is_some()),
+            (NodeFlags::DYNAMIC_NORM, status.definition.is_some()),
             (NodeFlags::FAIL, status.drain == Some(Drain::Fail)),
             (NodeFlags::INVALID_REG, status.invalid),
             (NodeFlags::MAINTENANCE, self.is_in_maintenance),

@@ -108,6 +108,9 @@ pub enum Query {
     /// Answered by `Reply::Caller`.
     #[n(111)]
     Caller,
+    /// Ends once the files' new content is in force. Not a change, as that is not stored.
+    #[n(120)]
+    Reconfigure,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -149,6 +152,18 @@ pub enum Change {
     UpdateReservation(#[n(0)] Box<ReservationRequest>),
     #[n(22)]
     DeleteReservation(#[n(0)] Name),
+    #[n(120)]
+    Tune(#[n(0)] super::Tuning),
+    #[n(121)]
+    TuneNodes(#[n(0)] Name, #[n(1)] super::Tuning),
+    /// By a `NodeName` line.
+    #[n(122)]
+    CreateNodes(#[n(0)] Name),
+    #[n(123)]
+    DeleteNodes(#[n(0)] Name),
+    /// Answered by `Reply::NodeClaimed`.
+    #[n(124)]
+    ClaimNode(#[n(0)] Box<super::ClaimRequest>),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -267,6 +282,8 @@ pub enum Reply {
     Reservation(#[n(0)] Box<ReservationView>),
     #[n(31)]
     ReservationCreated(#[n(0)] Name),
+    #[n(120)]
+    NodeClaimed(#[n(0)] Name),
     #[n(100)]
     LastUpdate(#[n(0)] super::LastUpdate),
     #[n(101)]

@@ -30,6 +30,8 @@ pub struct Registration {
     pub steps: Vec<StepId>,
     #[n(5)]
     pub unkillable: Option<Unkillable>,
+    #[cbor(n(120), default)]
+    pub introduction: super::Introduction,
 }
 
 /// A process that has outlived `SIGKILL` for `UnkillableStepTimeout`.
@@ -135,6 +137,14 @@ pub enum Order {
     RunScripts(#[n(0)] Shared<ScriptLaunch>),
     #[n(14)]
     CheckHealth,
+    /// Read the files again, before the next order.
+    #[n(120)]
+    Reconfigure,
+    #[n(121)]
+    Tune(#[n(0)] super::Tuning),
+    /// The dynamic node was deleted. It does not offer itself again until it has reread its files.
+    #[n(122)]
+    Dismissed,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

@@ -85,6 +85,7 @@ async fn register(
         load: load(node),
         steps: node.state.borrow().steps.keys().copied().collect(),
         unkillable: node.unkillables.first(),
+        introduction: node.introduction(),
     };
     link.queue(&Request::Register(Box::new(registration)))?;
     let patience = LONGEST_HEARTBEAT_INTERVAL.saturating_add(setup.settings.message_timeout);
@@ -103,15 +104,19 @@ async fn register(
     Ok((link, lead))
 }
 
+fn heartbeat_period(node: &Node) -> Duration {
+    let settings = &node.setup().settings;
+    let period = settings.slurmd_timeout.map_or(Duration::MAX, |limit| limit / 3);
+    let period = settings.usage.node_interval.map_or(period, |interval| interval.min(period));
+    period.clamp(SHORTEST_HEARTBEAT_INTERVAL, LONGEST_HEARTBEAT_INTERVAL)
+}
+
 async fn attend<R: Future<Output = ()>>(
     node: &Rc<Node>,
     mut link: Duplex,
     replacement: impl Fn() -> R,
 ) -> Result<(), Break> {
-    let settings = &node.setup().settings;
-    let period = settings.slurmd_timeout.map_or(Duration::MAX, |limit| limit / 3);
-    let period = settings.usage.node_interval.map_or(period, |interval| interval.min(period));
-    let period = period.clamp(SHORTEST_HEARTBEAT_INTERVAL, LONGEST_HEARTBEAT_INTERVAL);
+    let (settings, period) = (&node.setup().settings, heartbeat_period(node));
     // The answer to the first lets the node remove the cgroups and containers of jobs that ended without it.
     let first = if node.enclosures.keeper().is_idle() { period } else { Duration::ZERO };
     let mut heartbeats = interval_at(Instant::now() + first, period);
@@ -119,6 +124,10 @@ async fn attend<R: Future<Output = ()>>(
     let mut unanswered_since = None;
     let mut replaced = pin!(replacement());
     loop {
+        if heartbeats.period() != heartbeat_period(node) {
+            heartbeats = interval_at(Instant::now(), heartbeat_period(node));
+            heartbeats.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        }
         tokio::select! {
             biased;
             now = heartbeats.tick() => {
@@ -139,6 +148,12 @@ async fn attend<R: Future<Output = ()>>(
                 match order? {
                     Order::Shutdown => return Ok(()),
                     Order::Unwelcome(reason) => return Err(Break::Unwelcome(reason)),
+                    // What is ordered after it goes by the new files.
+                    order @ Order::Reconfigure => {
+                        let reloaded = node.reload_over.notified();
+                        node.obey(order);
+                        reloaded.await;
+                    }
                     order => node.obey(order),
                 }
             }

@@ -5,6 +5,7 @@
 mod clients;
 mod configless;
 mod controller;
+mod dynamic;
 mod enclosures;
 mod escort;
 mod guests;
@@ -14,6 +15,7 @@ mod scripts;
 mod setup;
 mod spool;
 mod tree;
+mod tuning;
 mod unkillable;
 
 use std::io;
@@ -27,6 +29,7 @@ use sluice_daemon::{Daemon, Mode, Signal, Signals, fatal};
 use sluice_model::Machine;
 use sluice_protocol::{Authenticator, Endpoint, Listener};
 
+pub use self::dynamic::Dynamic;
 use self::node::Node;
 pub use self::setup::Options;
 use self::setup::Setup;
@@ -50,6 +53,8 @@ enum Error {
     Protocol(#[from] sluice_protocol::Error),
     #[error(transparent)]
     Fetch(#[from] sluice_protocol::configless::FetchError),
+    #[error("cannot be a dynamic node: {0}")]
+    Dynamic(String),
     #[error("SlurmdSpoolDir {}: {cause}", folder.display())]
     Spool { folder: PathBuf, cause: io::Error },
     #[error(transparent)]
@@ -64,6 +69,9 @@ pub fn run(options: Options) -> ExitCode {
 
 fn start(options: &Options) -> Result<(), Error> {
     options.niceness.map_or(Ok(()), sluice_daemon::set_niceness)?;
+    let mut options = options.clone();
+    dynamic::identify(&mut options)?;
+    let options = &options;
     let mut setup = Setup::load(options, crate::gres::FILE_PATIENCE)?;
     if options.boot == Boot::Pretended {
         setup.machine.booted = setup.machine.daemon_started;
@@ -141,7 +149,10 @@ async fn obey_signals(
 ) {
     let options = Options { node: Some(node.setup().spec.name.to_string()), ..options.clone() };
     loop {
-        let signal = signals.next().await;
+        let signal = tokio::select! {
+            signal = signals.next() => signal,
+            () = node.reload_wanted.notified() => Signal::Reconfigure,
+        };
         if signal == Signal::Terminate {
             return;
         }
@@ -157,6 +168,9 @@ async fn obey_signals(
         if let Err(error) = heeded {
             tracing::error!("keeping the configuration as it was: {error}");
         }
+        if signal == Signal::Reconfigure {
+            node.reload_over.notify_waiters();
+        }
     }
 }
 
@@ -167,6 +181,14 @@ fn reconfigure(node: &Node, mut setup: Setup) -> Result<(), Error> {
     if setup.machine.gres != node.setup().machine.gres {
         node.has_other_devices.notify_one();
     }
+    let place = |setup: &Setup| (setup.spec.port, setup.spool_dir(), setup.pid_file());
+    if place(&setup) != place(&node.setup()) {
+        tracing::warn!(
+            "a change of the port, SlurmdSpoolDir or SlurmdPidFile takes effect when {PROGRAM} is restarted"
+        );
+    }
+    node.debug_flags.replace(setup.settings.debugging.flags.clone());
+    node.state.borrow_mut().is_dismissed = false;
     node.setup.replace(Rc::new(setup));
     tracing::info!("read the configuration again");
     Ok(())

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::rc::Rc;
 use std::{fs, io};
 
+use sluice_config::{DebugFlag, DebugFlags};
 use sluice_model::grammar::{Signal, TaskSet};
 use sluice_model::message::launch::PROLOG_FAILED;
 use sluice_model::message::{BatchLaunch, BatchProgram, Order, Report, SignalTarget, StepOutcome};
@@ -41,6 +42,10 @@ pub struct Node {
     pub unkillables: Unkillables,
     pub power: RefCell<PowerMeter>,
     pub has_other_devices: Notify,
+    pub reload_wanted: Notify,
+    /// Told to all who wait, however it went.
+    pub reload_over: Notify,
+    pub debug_flags: RefCell<DebugFlags>,
 }
 
 #[derive(Default)]
@@ -50,6 +55,8 @@ pub struct State {
     pub open: HashMap<RunId, OpenRun>,
     pub grant_key: Vec<u8>,
     pub last_order: Option<Timestamp>,
+    /// The dynamic node was deleted.
+    pub is_dismissed: bool,
     /// `None` while there is no controller to send them to: its `Welcome` brings them all back.
     pub reports: Option<Vec<Report>>,
     /// The runs whose `EndRun` is not answered yet.
@@ -116,6 +123,7 @@ impl Node {
         let node = Rc::new(Self {
             unkillables: Unkillables::recover(spool.path().join("unkillable")),
             power: PowerMeter::start(&setup.settings.usage).into(),
+            debug_flags: setup.settings.debugging.flags.clone().into(),
             spool,
             pool: Pool::new(),
             enclosures: Enclosures::new(keeper),
@@ -125,6 +133,8 @@ impl Node {
             run_begun: Notify::new(),
             health_check_allowed: Notify::new(),
             has_other_devices: Notify::new(),
+            reload_wanted: Notify::new(),
+            reload_over: Notify::new(),
         });
         for (path, heading) in node.spool.recover()? {
             if !matches!(journal::examine(&path)?, Fate::NeverStarted) {
@@ -152,7 +162,7 @@ impl Node {
 
     /// With the job's share of the node, the step is fenced in.
     pub fn launch_within(self: &Rc<Self>, step: StepId, owner: Uid, work: Work, share: Option<NodeShare>) {
-        tracing::debug!("launching step {step} for uid {owner}");
+        self.trace(DebugFlag::Steps, format_args!("launching step {step} for uid {owner}"));
         spawn_local(self.hold(step, owner).launch(work.into(), share));
         // The run may have been suspended while the step waited for the prolog.
         if self.state.borrow().open.get(&step.run).is_some_and(|open| open.is_suspended) {
@@ -175,7 +185,7 @@ impl Node {
         usage.iter().for_each(|usage| log_usage(step, usage));
         match &outcome {
             StepOutcome::NodeFault(cause) => tracing::error!("cannot launch step {step}: {cause}"),
-            _ => tracing::debug!("step {step} has ended: {outcome:?}"),
+            _ => self.trace(DebugFlag::Steps, format_args!("step {step} has ended: {outcome:?}")),
         }
         self.state
             .borrow_mut()
@@ -256,6 +266,9 @@ impl Node {
                 self.report_kept_shell(run);
                 self.report_if_cleared(run);
             }
+            Order::Reconfigure => self.reload_wanted.notify_one(),
+            Order::Tune(tuning) => self.tune(&tuning),
+            Order::Dismissed => self.state.borrow_mut().is_dismissed = true,
             Order::Forget(step) => self.forget(step),
             // It follows every order that the registration called for.
             Order::Alive => self.sweep_enclosures(),

@@ -8,8 +8,8 @@ use sluice_config::{
 };
 use sluice_daemon::{LogOptions, Mode};
 use sluice_model::grammar::host_order;
-use sluice_model::message::NodeAddress;
 use sluice_model::message::launch::TaskScripts;
+use sluice_model::message::{Introduction, NodeAddress};
 use sluice_model::{Machine, NodeSpec, Shared};
 use sluice_protocol::Endpoint;
 use sluice_protocol::configless::{FetchOptions, Fetcher};
@@ -36,6 +36,9 @@ pub struct Options {
     /// Work in the log's folder even in the foreground.
     pub change_folder: bool,
     pub boot: Boot,
+    pub dynamic: Option<super::Dynamic>,
+    /// How the node joins is filled in at the start.
+    pub introduction: Introduction,
 }
 
 impl Default for Options {
@@ -52,6 +55,8 @@ impl Default for Options {
             lock_memory: false,
             change_folder: false,
             boot: Boot::AsItIs,
+            dynamic: None,
+            introduction: Introduction::default(),
         }
     }
 }
@@ -70,6 +75,7 @@ pub struct Setup {
     pub machine: Machine,
     pub log: LogOptions,
     pub site: Shared<Site>,
+    pub introduction: Introduction,
     containment: Containment,
     notices: Vec<Notice>,
     /// In host order.
@@ -81,6 +87,7 @@ impl Setup {
     pub fn load(options: &Options, patience: Duration) -> Result<Self, Error> {
         let config_file = locate(options.config_file.as_deref());
         let config = Config::load(&config_file)?;
+        let config = super::dynamic::with_own_node(config, options)?;
         let spec = inspect::find_node(&config, options.node.as_deref())?.clone();
         let address = config.topology(None).map(|topology| topology.address(&spec.name)).unwrap_or_default();
         let Config { settings, mut notices, gres, nodes, mpi, containment, .. } = config;
@@ -127,7 +134,18 @@ impl Setup {
             oom_kill_step: settings.launching.oom_kill_step,
             address,
         };
-        Ok(Self { machine, settings, spec, log, site: site.into(), containment, notices, peers: peers.collect() })
+        let introduction = options.introduction.clone();
+        Ok(Self {
+            introduction,
+            machine,
+            settings,
+            spec,
+            log,
+            site: site.into(),
+            containment,
+            notices,
+            peers: peers.collect(),
+        })
     }
 
     pub fn spool_dir(&self) -> PathBuf {

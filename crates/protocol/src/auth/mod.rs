@@ -11,7 +11,7 @@ pub(crate) mod version_one;
 pub(crate) mod voucher;
 
 use std::os::fd::AsFd;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, PoisonError, RwLock};
 
 use minicbor::{Decode, Encode};
 use nix::unistd::{getegid, geteuid};
@@ -73,8 +73,8 @@ struct Inner {
     settings: Settings,
     daemon_users: OnceLock<Vec<Uid>>,
     method: OnceLock<Method>,
-    tokens: OnceLock<Tokens>,
     certificates: certificates::Certificates,
+    tokens: RwLock<Option<Arc<Tokens>>>,
     blocking_calls: Arc<Semaphore>,
 }
 
@@ -106,8 +106,8 @@ impl Authenticator {
             settings: settings.clone(),
             daemon_users: OnceLock::new(),
             method: OnceLock::new(),
-            tokens: OnceLock::new(),
             certificates: Default::default(),
+            tokens: RwLock::default(),
             blocking_calls: Arc::new(Semaphore::new(MAX_BLOCKING_CALLS)),
         }))
     }
@@ -130,16 +130,18 @@ impl Authenticator {
 
     /// For the controller and `slurmdbd`: loads the keys of `auth/jwt`, if the site has it.
     pub fn accept_tokens(&self) -> Result<(), Error> {
-        if self.settings().tokens.are_accepted {
-            let tokens = Tokens::load(self.settings())?;
-            self.0.tokens.get_or_init(|| tokens);
-        }
+        self.replace_tokens(Tokens::configured(self.settings())?);
         Ok(())
     }
 
+    /// A token that was presented before stays good for its connection.
+    pub fn replace_tokens(&self, tokens: Option<Tokens>) {
+        *self.0.tokens.write().unwrap_or_else(PoisonError::into_inner) = tokens.map(Arc::new);
+    }
+
     /// `None` until they are accepted.
-    pub fn tokens(&self) -> Option<&Tokens> {
-        self.0.tokens.get()
+    pub fn tokens(&self) -> Option<Arc<Tokens>> {
+        self.0.tokens.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     /// `AccountingStoragePass` can name another MUNGE for that.

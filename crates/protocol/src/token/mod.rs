@@ -62,6 +62,11 @@ impl Bearer {
 }
 
 impl Tokens {
+    /// Reads the keys, if the site has `auth/jwt`.
+    pub fn configured(settings: &Settings) -> Result<Option<Self>, Error> {
+        settings.tokens.are_accepted.then(|| Self::load(settings)).transpose()
+    }
+
     pub(crate) fn load(settings: &Settings) -> Result<Self, Error> {
         let slurm_uid = settings.slurm_uid().map_err(|error| Error::Authentication(error.to_string()))?;
         let (settings, owners, mut keyring) = (settings.tokens.clone(), [slurm_uid], Keyring::new());

@@ -118,7 +118,10 @@ async fn serve(listeners: Vec<Listener>, service: Arc<Service>, daemon: &mut Dae
         match signals.next().await {
             Signal::Terminate => break,
             Signal::ReopenLog => daemon.reopen_log(None),
-            Signal::Reconfigure => tracing::info!("SIGHUP has no effect: restart slurmrestd to read slurm.conf again"),
+            Signal::Reconfigure => {
+                daemon.reopen_log(None);
+                tracing::info!("SIGHUP only reopens the log: restart slurmrestd to read slurm.conf again");
+            }
         }
     }
     daemon.stopping();

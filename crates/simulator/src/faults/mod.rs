@@ -1,10 +1,11 @@
 //! The seeded fault simulation. Users submit and control jobs while the controller crashes around its commits,
 //! connections break, messages come late or twice, replies are lost, nodes reboot, prologs and epilogs are
-//! slow or fail, and the clock jumps.
+//! slow or fail, the cluster is reconfigured, and the clock jumps.
 //! The invariants are checked after every step, and what users were promised is checked once all has healed.
 
 mod history;
 mod promises;
+mod reshaping;
 mod scripts;
 mod workload;
 
@@ -13,8 +14,8 @@ use std::time::Duration;
 use fastrand::Rng;
 use sluice_config::Config;
 use sluice_core::{Caller, Recovery};
+use sluice_model::Nonce;
 use sluice_model::message::{Change, JobFilter, JobVerb, NodeEdit, NodeStateEdit, Reply};
-use sluice_model::{Name, Nonce};
 
 use crate::{World, caller};
 use promises::Promises;
@@ -44,6 +45,7 @@ struct Asking {
 }
 
 struct Simulation {
+    settings: String,
     world: World,
     chance: Rng,
     asking: Vec<Asking>,
@@ -54,19 +56,22 @@ struct Simulation {
 pub fn simulate_faults(seed: u64, steps: usize) -> Result<(), String> {
     let mut chance = Rng::with_seed(seed);
     let settings = format!("{}\n{CLUSTER}", scripts::invent_settings(&mut chance));
-    let world = World::new(Config::parse(&settings).map_err(|faults| faults.to_string())?);
-    let mut simulation = Simulation { world, chance, asking: Vec::new(), promises: Promises::default() };
+    let whole = Config::parse(&reshaping::whole(&settings)).map_err(|faults| faults.to_string())?;
+    let mut world = World::new(whole.clone());
+    world.add_dynamic_node(reshaping::DYNAMIC_NODE);
+    let mut simulation = Simulation { settings, world, chance, asking: Vec::new(), promises: Promises::default() };
     for step in 0..steps {
         simulation.step();
         simulation.promises.check_invariants(&simulation.world).map_err(|fault| format!("step {step}: {fault}"))?;
     }
+    simulation.world.reconfigure(whole).map_err(|refusal| refusal.to_string())?;
     simulation.heal();
     simulation.promises.check_kept(&simulation.world)
 }
 
 impl Simulation {
     fn step(&mut self) {
-        let node = Name::from(format!("n{}", self.chance.u8(1..=4)));
+        let node = self.chance.choice(self.world.nodes.keys()).cloned().unwrap_or_default();
         scripts::vary(self.world.scripts_of(&node), &mut self.chance);
         scripts::vary(&mut self.world.controller_scripts, &mut self.chance);
         match self.chance.u8(..100) {
@@ -75,7 +80,8 @@ impl Simulation {
                 self.asking.push(Asking { caller, key: self.world.new_key(), change, reply: None });
                 self.ask();
             }
-            15..40 => self.commit(),
+            15..38 => self.commit(),
+            38..40 => reshaping::reshape(&mut self.world, &self.settings, &mut self.chance),
             40..75 => {
                 for _ in 0..self.chance.u8(1..8) {
                     self.world.deliver(&node, if self.chance.u8(..10) == 0 { 2 } else { 1 });
@@ -130,14 +136,20 @@ impl Simulation {
         }
         let (operator, all) = (caller(0), JobFilter::default());
         // A job that ends with RequeueExitHold's code is held again each time, so those are cancelled in the end.
-        for _ in 0..3 {
+        // That frees their dependants, which may do the same.
+        let held = JobFilter { states: vec![sluice_model::JobState::SpecialExit], ..JobFilter::default() };
+        let has_held =
+            |world: &World| world.cluster().list_jobs(&operator, &held).is_ok_and(|mut jobs| jobs.next().is_some());
+        for round in 1..=20 {
             self.world.connect_all();
             self.world.change(&operator, Change::UpdateNodes("ALL".into(), vec![NodeEdit::State(NodeStateEdit::Idle)]));
             self.world.change(&operator, Change::Control(all.clone(), JobVerb::Resume));
             self.world.change(&operator, Change::Control(all.clone(), JobVerb::Release));
             self.world.pass(Duration::from_hours(1));
-            let held = JobFilter { states: vec![sluice_model::JobState::SpecialExit], ..JobFilter::default() };
-            self.world.change(&operator, Change::Control(held, JobVerb::Cancel));
+            if round >= 3 && !has_held(&self.world) {
+                break;
+            }
+            self.world.change(&operator, Change::Control(held.clone(), JobVerb::Cancel));
         }
         self.world.pass(Duration::from_hours(2));
     }

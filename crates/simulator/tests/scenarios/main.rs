@@ -23,6 +23,7 @@ mod preemption;
 mod priority;
 mod queueing;
 mod receipts;
+mod reconfiguration;
 mod registry;
 mod replay;
 mod reservations;

@@ -20,7 +20,7 @@ pub use node::{NODE_KEYS, NODE_STATES};
 pub use reservation_keys::{RESERVATION_FLAGS, RESERVATION_KEYS};
 
 use super::session::Session;
-use super::words::{self, Assignment, Keyword};
+use super::words::{Assignment, Keyword};
 use crate::console::Failure;
 use crate::getopt::Value;
 
@@ -28,6 +28,7 @@ use crate::getopt::Value;
 type Update = fn(&mut Session, &Value, &[Assignment]) -> Result<(), Failure>;
 
 const RESERVATION: &str = "ReservationName";
+const NODE: &str = "NodeName";
 
 /// The first row that any argument names decides, so that `Partition=` beside `JobId=` is a key of the job.
 pub const ENTITIES: &[Keyword<Update>] = &[
@@ -38,7 +39,7 @@ pub const ENTITIES: &[Keyword<Update>] = &[
     Keyword::acts("NodeName", 3, "Nodes", node::update),
     Keyword::acts("PartitionName", 3, "A partition", partition::update),
     Keyword::acts("Name", 4, "The same as JobName", job::update_by_name),
-    Keyword::refused("SlurmctldDebug", 2, "How much the controller logs"),
+    Keyword::acts("SlurmctldDebug", 2, "How much the controller logs", super::setup::update_level),
     Keyword::refused("SuspendExcNodes", 11, "The nodes that power saving leaves on"),
     Keyword::refused("SuspendExcParts", 11, "The partitions that power saving leaves on"),
     Keyword::refused("SuspendExcStates", 11, "The states in which power saving leaves a node on"),
@@ -47,7 +48,7 @@ pub const ENTITIES: &[Keyword<Update>] = &[
 /// What can be created and deleted.
 const RECORDS: &[Keyword<()>] = &[
     Keyword::acts(RESERVATION, 3, "A reservation", ()),
-    Keyword::refused("NodeName", 4, "Dynamic nodes"),
+    Keyword::acts(NODE, 4, "Dynamic nodes", ()),
     Keyword::acts("PartitionName", 3, "A partition", ()),
 ];
 
@@ -81,9 +82,9 @@ pub fn run(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
 pub fn create(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     let invalid = || Failure::error(format_args!("Invalid creation entity: {}", first_word(args)));
     let (row, entity, others) = split_entity(RECORDS, args).ok_or_else(invalid)?;
-    row.action().map_err(|_| words::not_built(&format!("create {}", row.name)))?;
     match row.name {
         RESERVATION => reservation::create(session, entity.value.as_ref(), &others),
+        NODE => node::create(session, plain_value(&entity)?, &others),
         _ => partition::create(session, plain_value(&entity)?, &others),
     }
 }
@@ -91,9 +92,9 @@ pub fn create(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
 pub fn delete(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     let invalid = || Failure::plain(format_args!("Invalid deletion entity: {}", first_word(args)));
     let (row, entity, others) = split_entity(RECORDS, args).ok_or_else(invalid)?;
-    row.action().map_err(|_| words::not_built(&format!("delete {}", row.name)))?;
     match plain_value(&entity) {
         Ok(name) if others.is_empty() && row.name == RESERVATION => reservation::delete(session, name, &entity.word),
+        Ok(name) if others.is_empty() && row.name == NODE => node::delete(session, name, &entity.word),
         Ok(name) if others.is_empty() => partition::delete(session, name, &entity.word),
         _ => Err(Failure::error("Proper format is 'delete <ENTITY>=<ID>' or 'delete <ENTITY> <ID>'")),
     }

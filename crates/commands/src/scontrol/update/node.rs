@@ -116,3 +116,17 @@ pub fn parse(assignments: &[Assignment]) -> Result<Vec<NodeEdit>, Failure> {
 pub fn update(session: &mut Session, nodes: &Value, assignments: &[Assignment]) -> Result<(), Failure> {
     session.demand(Change::UpdateNodes((**nodes).into(), parse(assignments)?), "slurm_update error")
 }
+
+/// The arguments are the keys of a line of slurm.conf.
+pub fn create(session: &mut Session, nodes: &Value, assignments: &[Assignment]) -> Result<(), Failure> {
+    let mut line = format!("NodeName={nodes}");
+    for given in assignments {
+        let value = unquoted(plain_value(given)?).to_string().replace('\\', "\\\\").replace('#', "\\#");
+        line += &format!(" {}=\"{value}\"", given.key);
+    }
+    session.demand(Change::CreateNodes(line.into()), "Error creating node(s)")
+}
+
+pub fn delete(session: &mut Session, nodes: &Value, typed: &str) -> Result<(), Failure> {
+    session.demand(Change::DeleteNodes((**nodes).into()), format_args!("delete_node {typed}"))
+}

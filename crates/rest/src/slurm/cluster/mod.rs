@@ -43,8 +43,9 @@ pub fn add_routes(routes: &mut Routes) {
     reservation_update::add_routes(routes);
 }
 
-fn reconfigure(_: &mut Call, _: NoParameters) -> Result<Done, Problem> {
-    Err(not_built("reading the configuration again"))
+fn reconfigure(call: &mut Call, _: NoParameters) -> Result<Done, Problem> {
+    call.clients.controller.collect::<(), ()>(Query::Reconfigure, |_| None)?;
+    Ok(Done)
 }
 
 /// Slurm reports an unknown node or reservation in `errors` alone.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::Method;
 use sluice_model::grammar::HostList;
-use sluice_model::message::{Change, NodeEdit, Query, Visibility};
+use sluice_model::message::{Change, NodeEdit};
 use sluice_model::{Cause, GresUnit, Name, Support, Text};
 
 use super::joined;
@@ -38,10 +38,9 @@ fn send(call: &mut Call, names: Name, edits: Vec<NodeEdit>) -> Result<Done, Prob
     Ok(Done)
 }
 
-/// Every node is one of `slurm.conf`, which Slurm refuses to delete too.
 fn delete(call: &mut Call, NodeName(scope): NodeName) -> Result<Done, Problem> {
-    call.clients.controller.collect::<(), ()>(Query::Nodes(Some(scope.name), Visibility::All), |_| Some(()))?;
-    Err(Cause::InvalidNodeState.because("only a dynamic node can be deleted, and those are not built yet").into())
+    call.clients.controller.change(Change::DeleteNodes(scope.name))?;
+    Ok(Done)
 }
 
 #[derive(Default)]

@@ -34,6 +34,7 @@ fn list(notices: &[Notice], out: &mut Output) -> Result<(), Failure> {
     let sections = [
         (Severity::Note, "Not needed with Sluice:"),
         (Severity::Warning, "Warnings (the daemons will start):"),
+        (Severity::Error, "Wrong values (the daemons will start without them):"),
         (Severity::Refusal(Daemon::Slurmdbd), "slurmdbd will not start:"),
         (Severity::Refusal(Daemon::Slurmd), "slurmd will not start:"),
         (Severity::Refusal(Daemon::Slurmctld), "slurmctld will not start:"),

@@ -25,6 +25,7 @@ mod mpi;
 mod nodes;
 mod partition_edit;
 mod partitions;
+mod power;
 mod reader;
 mod reconfiguring;
 mod report;
@@ -66,6 +67,7 @@ pub use locate::{
 };
 pub use mpi::MpiSettings;
 pub use partition_edit::{EditError, check_partition_edit};
+pub use power::{PowerSettings, check_spared_states, spared_nodes, spared_states};
 pub use reconfiguring::KeptOfPartitions;
 pub use report::{Daemon, Fault, Faults, Notice, Place, Severity};
 pub use reservations::ReservationSettings;

@@ -87,6 +87,8 @@ pub enum Severity {
     /// The setting has no meaning here, so nothing is lost.
     Note,
     Warning,
+    /// A wrong value, for which the default stands in.
+    Error,
     /// This daemon must not start: going on would weaken isolation or a limit.
     Refusal(Daemon),
 }

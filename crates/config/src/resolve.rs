@@ -35,6 +35,8 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
     Settings {
         scripts: scripts::resolve(&path, keys, report),
         usage: usage::resolve(keys, report),
+        power: crate::power::resolve(keys, report),
+        periodic_check_interval: crate::power::periodic_check_interval(keys, report),
         history: crate::history::resolve(keys, report),
         path,
         cluster_name: keys.text(ClusterName).to_lowercase().into(),

@@ -62,6 +62,9 @@ pub struct Settings {
     pub tmp_fs: NodePath,
     pub launching: Launching,
     pub scripts: Scripts,
+    pub power: crate::PowerSettings,
+    /// The longest that a time limit, a reservation or a node goes unchecked. Timers check most at the very moment.
+    pub periodic_check_interval: Duration,
     pub usage: UsageSettings,
     pub history: crate::HistorySettings,
     pub propagated_limits: Vec<ProcessLimit>,

@@ -121,6 +121,7 @@ impl Releaser {
             Effect::RunScript(script, variables) => self.scripts.start(script, variables),
             Effect::KillScript(script) => self.scripts.stop(script),
             Effect::ReservationScript(program, name) => crate::reservations::run_script(program, name),
+            Effect::Power(call) => crate::power::run(call, self.context.snapshot().settings()),
             Effect::Log(note) => {
                 tracing::info!("{note}");
                 if matches!(note, Note::Submitted(..) | Note::Started(..) | Note::Ended(..)) {

@@ -19,6 +19,7 @@ mod engine;
 mod freshness;
 mod mail;
 mod node_link;
+mod power;
 mod query;
 mod rate_limit;
 mod reconfigure;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sluice_core::{Caller, Cluster};
 use sluice_model::grammar::TimeFormat;
 use sluice_model::message::{Change, Forecast, Query, Reply};
-use sluice_model::{Cause, JobId, ReceiptId, Refusal};
+use sluice_model::{Cause, JobId, ReceiptId, Refusal, SparedList};
 use sluice_protocol::{Error, Sender, random_nonce};
 
 use crate::blobs;
@@ -117,6 +117,9 @@ fn settings(context: &Context, cluster: &Cluster) -> Vec<Reply> {
         let value = match key.as_str() {
             "BOOT_TIME" => TimeFormat::standard().format(context.started),
             "NEXT_JOB_ID" => cluster.next_job_id().to_string(),
+            _ if let Some(list) = SparedList::ALL.into_iter().find(|list| list.key() == key) => {
+                Some(cluster.spared(list).as_str()).filter(|list| !list.is_empty()).unwrap_or("(null)").into()
+            }
             _ => value,
         };
         Reply::Setting(key, value)

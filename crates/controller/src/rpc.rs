@@ -1,9 +1,9 @@
 //! For each message, the one that Slurm has for the same purpose. Monitoring tools know `sdiag`'s rows by these names.
 
-use sluice_model::StepNumber;
 use sluice_model::message::{
     Change, JobVerb, Order, Query, Report, Request, Rpc, StandingKind, Submission, SubmissionKind, Tuning, Watch,
 };
+use sluice_model::{SparedList, StepNumber};
 
 use crate::node_link::Delivery;
 
@@ -22,6 +22,7 @@ const REGISTRATION: Kind = Kind(1002, "MESSAGE_NODE_REGISTRATION_STATUS");
 const SHUTDOWN: Kind = Kind(1005, "REQUEST_SHUTDOWN");
 const JOB_NOTIFY: Kind = Kind(4022, "REQUEST_JOB_NOTIFY");
 const SUSPEND: Kind = Kind(5014, "REQUEST_SUSPEND");
+const REBOOT: Kind = Kind(1015, "REQUEST_REBOOT_NODES");
 const WILL_RUN: Kind = Kind(4012, "REQUEST_JOB_WILL_RUN");
 const ONE_JOB: Kind = Kind(2021, "REQUEST_JOB_INFO_SINGLE");
 
@@ -35,7 +36,7 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
         Request::Query(query) => Some(of_query(query)),
         Request::Change(_, change) | Request::KeptChange(_, _, change) => Some(of_change(change)),
         Request::Watch(Watch::End(_)) => Some(ONE_JOB),
-        Request::Watch(Watch::Start(_) | Watch::Prologs(_)) => Some(Kind(4019, "REQUEST_JOB_READY")),
+        Request::Watch(Watch::Start(_) | Watch::Prologs(_) | Watch::Boots(_)) => Some(Kind(4019, "REQUEST_JOB_READY")),
         Request::Watch(Watch::Attend(..) | Watch::Room(..)) | Request::Received(_) => None,
         Request::Register(_) => Some(REGISTRATION),
     }
@@ -85,6 +86,12 @@ fn of_change(change: &Change) -> Kind {
         Change::DeleteNodes(_) => Kind(3012, "REQUEST_DELETE_NODE"),
         Change::ClaimNode(_) => REGISTRATION,
         Change::Tune(tuning) | Change::TuneNodes(_, tuning) => of_tuning(tuning),
+        Change::RebootNodes(..) => REBOOT,
+        Change::UpdateSpared(list, ..) => match list {
+            SparedList::Nodes => Kind(1025, "REQUEST_SET_SUSPEND_EXC_NODES"),
+            SparedList::Partitions => Kind(1026, "REQUEST_SET_SUSPEND_EXC_PARTS"),
+            SparedList::States => Kind(1027, "REQUEST_SET_SUSPEND_EXC_STATES"),
+        },
         Change::CreatePartition(..) => Kind(3003, "REQUEST_CREATE_PARTITION"),
         Change::DeletePartition(_) => Kind(3004, "REQUEST_DELETE_PARTITION"),
         Change::UpdatePartition(..) => Kind(3005, "REQUEST_UPDATE_PARTITION"),
@@ -134,6 +141,7 @@ pub(crate) fn of_delivery(delivery: &Delivery) -> Kind {
         Delivery::Order(Order::Reconfigure) => RECONFIGURE,
         Delivery::Order(Order::Tune(tuning)) => of_tuning(tuning),
         Delivery::Order(Order::Notify(..)) => JOB_NOTIFY,
+        Delivery::Order(Order::Reboot(_)) => REBOOT,
         Delivery::Order(Order::Shutdown) => SHUTDOWN,
         Delivery::Order(_) => PING,
     }

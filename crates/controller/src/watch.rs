@@ -123,7 +123,9 @@ async fn follow(
     sender: &mut Sender,
 ) -> Result<(), Error> {
     let mut subscription = context.topics.subscribe(match *watch {
-        Watch::End(job) | Watch::Start(job) | Watch::Prologs(job) => Topic::Record(Attended::job(job)),
+        Watch::End(job) | Watch::Start(job) | Watch::Prologs(job) | Watch::Boots(job) => {
+            Topic::Record(Attended::job(job))
+        }
         Watch::Attend(job, step) => Topic::Record(Attended { job, step }),
         Watch::Room(job, _) => Topic::Room(job),
     });
@@ -174,6 +176,10 @@ fn look(cluster: &Cluster, caller: &Caller, watch: &Watch) -> Result<Sight, Caus
         Watch::Prologs(job) => match cluster.progress(caller, job)? {
             Event::Started(_) if cluster.awaits_prologs(job) => Sight::Nothing,
             event @ Event::Ended(..) => Sight::Over(Some(event)),
+            _ => Sight::Over(None),
+        },
+        Watch::Boots(job) => match cluster.progress(caller, job)? {
+            Event::Started(_) if cluster.has_booting_nodes(job) => Sight::Nothing,
             _ => Sight::Over(None),
         },
         Watch::Attend(job, None) => match cluster.progress(caller, job)? {

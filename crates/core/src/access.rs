@@ -83,6 +83,8 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             Change::Tune(_) | Change::TuneNodes(..) => Audience::Administrators,
             Change::ClaimNode(_) => Audience::Nodes,
             Change::UpdateNodes(..)
+            | Change::RebootNodes(..)
+            | Change::UpdateSpared(..)
             | Change::CreatePartition(..)
             | Change::UpdatePartition(..)
             | Change::DeletePartition(_)
@@ -92,7 +94,7 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
         // A receipt is found by the caller's own id.
         Request::Received(_) => Audience::Anyone,
         Request::Watch(watch) => match watch {
-            Watch::End(_) | Watch::Start(_) | Watch::Prologs(_) => Audience::Anyone,
+            Watch::End(_) | Watch::Start(_) | Watch::Prologs(_) | Watch::Boots(_) => Audience::Anyone,
             Watch::Attend(..) | Watch::Room(..) => Audience::Owners,
         },
         // The accounting service has its own rules.
@@ -122,6 +124,7 @@ impl Caller {
                 Err(job.refusal_of(&self.user))
             }
             Request::Change(_, Change::Tune(_) | Change::TuneNodes(..)) => Err(Cause::PermissionDenied),
+            Request::Change(_, Change::RebootNodes(..) | Change::UpdateSpared(..)) => Err(Cause::PermissionDenied),
             _ => Err(Cause::InvalidUser),
         }
     }

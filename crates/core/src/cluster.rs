@@ -57,6 +57,7 @@ pub struct Cluster {
     pub(crate) open_to_starts: Option<Shared<sluice_scheduler::NodeSet>>,
     pub(crate) dependants: Dependants,
     pub(crate) bookings: Bookings,
+    pub(crate) switchboard: crate::power::Switchboard,
     pub(crate) timers: Timers,
     pub(crate) blob_users: OrdMap<BlobId, u64>,
     pub(crate) epilog_variables: OrdMap<RunId, EpilogVariables>,
@@ -83,6 +84,7 @@ macro_rules! site {
             calendar: &$cluster.calendar,
             in_service: &$cluster.nodes.in_service,
             ready: &$cluster.nodes.ready,
+            power: &$cluster.nodes.power,
         }
     };
 }
@@ -113,6 +115,7 @@ impl Cluster {
             open_to_starts: None,
             dependants: Dependants::default(),
             bookings: Bookings::default(),
+            switchboard: Default::default(),
             timers: Timers::default(),
             blob_users: OrdMap::new(),
             epilog_variables: OrdMap::new(),
@@ -156,6 +159,8 @@ impl Cluster {
                 Timer::NodesOverdue => self.stop_awaiting_nodes(),
                 // The `settle` that follows does the rest.
                 Timer::CompleteWait => {}
+                Timer::Power(node) => _ = self.nodes.to_review.insert(node),
+                Timer::PowerLines => self.look_at_power_lines(),
                 Timer::TimeSlice => self.rotate(),
                 Timer::Reservations => self.review_reservations(),
                 Timer::Accounts(chore) => self.do_chore(chore),
@@ -174,7 +179,7 @@ impl Cluster {
 
     /// When `advance` and `settle` next have something to do.
     pub fn next_due(&self) -> Option<Timestamp> {
-        let starts = self.has_starts_left.then_some(self.now);
+        let starts = (self.has_starts_left || self.has_power_work()).then_some(self.now);
         let queue = self.queue.next_due(&self.site()).filter(|_| self.starts_jobs());
         [starts, self.timers.next_due(), queue].into_iter().flatten().min()
     }
@@ -186,6 +191,7 @@ impl Cluster {
 
     /// Calls `enter` before each stage, for a caller that has a clock and wants to time them.
     pub fn settle_in_stages(&mut self, enter: &mut dyn FnMut(Stage)) {
+        self.review_power();
         self.refresh_inventory();
         let open = self.nodes_open_to_starts();
         let mut effort = SLICE;
@@ -208,6 +214,7 @@ impl Cluster {
                 true
             });
         self.wake_dependants();
+        self.call_power_programs();
     }
 
     /// Makes a change, unless it was made before. The caller has passed `Caller::may_send`.
@@ -254,6 +261,8 @@ impl Cluster {
             Change::ClaimNode(request) => setup::claim::claim(self, *request).map(Reply::NodeClaimed),
             Change::Tune(tuning) => setup::tune::tune(self, &tuning).map(done),
             Change::TuneNodes(nodes, tuning) => setup::tune::tune_nodes(self, &nodes, &tuning).map(done),
+            Change::RebootNodes(nodes, asked) => crate::power::reboot::request(self, caller, &nodes, &asked).map(done),
+            Change::UpdateSpared(list, how, value) => crate::power::spared::update(self, list, how, &value).map(done),
             Change::CreatePartition(name, edits) => verbs::partitions::create(self, name, &edits).map(done),
             Change::UpdatePartition(name, edits) => verbs::partitions::update(self, &name, &edits).map(done),
             Change::DeletePartition(name) => verbs::partitions::delete(self, &name).map(done),

@@ -6,6 +6,7 @@
 //!
 //! - `verbs`: what users and operators ask for, one file each.
 //! - `life`: what then happens to jobs and nodes by itself.
+//! - `power`: power saving and reboots.
 //! - `reservations`: their verbs, their life and their indexes.
 //! - `accounts`: the registry of associations and QOS, and what it means for jobs.
 //! - `setup`: reconfiguration, and dynamic nodes.
@@ -19,6 +20,7 @@ mod cluster;
 mod history;
 mod life;
 mod output;
+mod power;
 mod read;
 mod recover;
 mod reservations;
@@ -31,4 +33,5 @@ pub use access::{Caller, Role};
 pub use cluster::{Cluster, Stage};
 pub use life::attendance::{Attendance, Attended};
 pub use output::{ControllerScript, Effect, Mail, MailEvent, Note, Output};
+pub use power::{PowerCall, PowerProgram};
 pub use recover::Recovery;

@@ -43,6 +43,7 @@ pub enum Effect {
     KillScript(ControllerScript),
     /// `ResvProlog` or `ResvEpilog`, with the reservation's name.
     ReservationScript(PathBuf, Name),
+    Power(Box<crate::PowerCall>),
     Log(Note),
     /// With the configuration before. The new one is the snapshot's.
     SettingsChanged(Shared<Config>),
@@ -172,6 +173,7 @@ impl Cluster {
                 let partition = self.site().pool(name).map(|pool| pool.partition.clone());
                 self.edited_partitions.contains(name).then(|| Record::Partition(name.clone(), partition))?
             }
+            RecordKey::Spared(list) => Record::Spared(*list, self.switchboard.spared.edited.get(list)?.clone()),
             RecordKey::Reservation(name) => Record::Reservation(self.calendar.get(name)?.reservation.clone()),
             RecordKey::Registry(key) => Record::Registry(self.registry.entry(key)?.clone()),
             RecordKey::Usage(scope) => {

@@ -76,10 +76,12 @@ impl Cluster {
         // If the state was lost or restored, nodes and the history hold later serials; new ones must not repeat those.
         cluster.counters.last_serial = (now.since(Timestamp::default()).as_millis() as u64) << 10;
         reservations.into_iter().for_each(|reservation| cluster.restore_reservation(reservation));
+        cluster.restore_spared(&records, recovery);
         cluster.restore(records, &specs);
         cluster.restore_accounts(entries, usage);
         cluster.restart_liveness_clocks();
         cluster.await_nodes();
+        cluster.restore_power();
         cluster.resume_jobs();
         cluster
     }
@@ -109,7 +111,7 @@ impl Cluster {
                 Record::OwedEpilog(launch) => self.keep_owed_epilog(launch),
                 Record::Receipt(id, reply, keeping) => self.keep_receipt(id, reply, keeping),
                 Record::Node(_) | Record::Partition(..) | Record::Spec(..) | Record::Reservation(_) => {}
-                Record::Registry(_) | Record::Usage(..) => {}
+                Record::Registry(_) | Record::Usage(..) | Record::Spared(..) => {}
             }
         }
     }

@@ -140,6 +140,7 @@ pub fn heed_notices(notices: &[Notice], daemon: sluice_config::Daemon) -> Result
         match notice.severity {
             _ if notice.stops(daemon) => refusals.push(notice.to_string()),
             Severity::Note => tracing::debug!("{notice}"),
+            Severity::Error => tracing::error!("{notice}"),
             Severity::Warning | Severity::Refusal(_) => tracing::warn!("{notice}"),
         }
     }

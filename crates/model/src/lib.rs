@@ -35,6 +35,7 @@ pub mod message;
 mod node;
 mod node_spec;
 mod partition;
+mod power;
 mod preemption;
 mod reason;
 mod record;
@@ -61,6 +62,7 @@ pub use partition::{
     AccessList, EditOperator, MemoryRule, OverSubscribe, OverTimeLimit, Partition, PartitionEdit, PartitionState,
     PowerDelay,
 };
+pub use power::{AfterReboot, NodePower, PowerRequest, PowerState, Reboot, RebootRequest, SparedList, Whereabouts};
 pub use preemption::{PreemptAction, PreemptMode, Preemption};
 pub use reason::Reason;
 pub use record::{Counters, Fingerprint, Keeping, ReceiptId, Record, RecordKey, Write};

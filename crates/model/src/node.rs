@@ -46,6 +46,12 @@ pub struct NodeStatus {
     pub definition: Option<crate::Shared<crate::NodeSpec>>,
     #[n(121)]
     pub claim: Option<Claim>,
+    #[cbor(n(140), default)]
+    pub power: crate::NodePower,
+    #[n(141)]
+    pub reboot: Option<crate::Reboot>,
+    #[cbor(n(142), default)]
+    pub whereabouts: crate::Whereabouts,
 }
 
 /// The machine that has taken the place of a `FUTURE` node, with `slurmd -F`.
@@ -91,6 +97,9 @@ pub enum DownCause {
     NotResponding,
     #[n(2)]
     Rebooted,
+    /// It did not come up within `ResumeTimeout`.
+    #[n(140)]
+    BootFailed,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]

@@ -268,7 +268,7 @@ impl fmt::Display for OverTimeLimit {
 }
 
 /// One of the waits of power saving.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
 pub enum PowerDelay {
     #[n(0)]
     Seconds(#[n(0)] u32),

@@ -71,6 +71,8 @@ pub enum Reason {
     ReservedForOthers,
     #[n(24)]
     Prolog,
+    #[n(140)]
+    MaxPoweredUpNodes,
     #[n(60)]
     ReservationDeleted(#[n(0)] Name),
     #[n(70)]
@@ -99,6 +101,7 @@ impl fmt::Display for Reason {
             Self::Held(Hold::NoLoginEnvironment) => "user env retrieval failed requeued held",
             Self::Held(Hold::LaunchFailed) => "launch failed requeued held",
             Self::Prolog => "Prolog",
+            Self::MaxPoweredUpNodes => "MaxPoweredUpNodes",
             Self::Limit(breach) => return breach.fmt(f),
             Self::InvalidAccount => "InvalidAccount",
             Self::InvalidQos => "InvalidQOS",

@@ -24,6 +24,9 @@ pub enum Record {
     /// A partition that `scontrol` made or changed; `None` if it deleted it.
     #[n(5)]
     Partition(#[n(0)] Name, #[n(1)] Option<Shared<Partition>>),
+    /// A list that `scontrol` has put in place of slurm.conf's.
+    #[n(140)]
+    Spared(#[n(0)] crate::SparedList, #[n(1)] Name),
     /// The answer to a change, kept so that a client that asks again gets it again.
     #[n(6)]
     Receipt(#[n(0)] ReceiptId, #[n(1)] Reply, #[n(2)] Option<Keeping>),
@@ -55,6 +58,8 @@ pub enum RecordKey {
     Node(#[n(0)] Name),
     #[n(5)]
     Partition(#[n(0)] Name),
+    #[n(140)]
+    Spared(#[n(0)] crate::SparedList),
     #[n(6)]
     Receipt(#[n(0)] ReceiptId),
     #[n(7)]

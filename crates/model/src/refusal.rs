@@ -115,6 +115,7 @@ causes! {
     2119 MixedGresKinds "Invalid GRES specification (with and without type identification)";
     2134 InsufficientGres "Insufficient GRES available in allocation";
     2133 InvalidPreference "Invalid preferred feature specification";
+    2177 MaxPoweredNodes "Max powered up nodes reached";
     2178 TopologyUnavailable "Requested topology configuration is not available";
     8004 PluginNotLoaded "Required plugin type not loaded or initialized";
     7010 QueryTooWide "Too wide of a date range in query";

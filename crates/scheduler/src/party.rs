@@ -109,26 +109,38 @@ impl<'a> Party<'a> {
         self.members.iter().any(|bids| bids.iter().all(|bid| bid.lacks_licences(site)))
     }
 
+    /// They could start but for `max_powered_nodes`.
+    fn lack_of_power(&self, site: &Site<'a>) -> Option<Obstacle> {
+        let unlimited = site.power.without_limit()?;
+        let fits = |power| self.start_now(&Site { power, ..*site }, site.ready, None).is_some();
+        (fits(&unlimited) && !fits(site.power)).then_some((Wake::RoomFreed, Reason::MaxPoweredUpNodes))
+    }
+
     /// Why they could not start even if every other job ended.
     pub fn obstacle(&self, site: &Site<'a>) -> Option<Obstacle> {
         let of_member = |bids: &Vec<Bid<'a>>| {
             let obstacles: Vec<Obstacle> = bids.iter().map(|bid| bid.obstacle(site)).collect::<Option<_>>()?;
             obstacles.into_iter().max_by_key(|(wake, _)| *wake)
         };
-        self.members.iter().find_map(of_member).or_else(|| self.limit_on_room(site)).or_else(|| {
-            let idle =
-                (self.members.len() > 1 && self.patience_left().is_none()).then(|| Ledger::new(site.inventory))?;
-            let fits = |nodes| self.start_now(&Site { ledger: &idle, ..*site }, nodes, None).is_some();
-            if fits(site.in_service) {
-                None
-            } else if fits(&site.inventory.all_nodes()) {
-                Some((Wake::NodeInService, Reason::NodesUnavailable))
-            } else if self.is_limited() {
-                Some((Wake::AnyLimit, Reason::BadConstraints))
-            } else {
-                Some((Wake::Configuration, Reason::BadConstraints))
-            }
-        })
+        self.members
+            .iter()
+            .find_map(of_member)
+            .or_else(|| self.limit_on_room(site))
+            .or_else(|| self.lack_of_power(site))
+            .or_else(|| {
+                let idle =
+                    (self.members.len() > 1 && self.patience_left().is_none()).then(|| Ledger::new(site.inventory))?;
+                let fits = |nodes| self.start_now(&Site { ledger: &idle, ..*site }, nodes, None).is_some();
+                if fits(site.in_service) {
+                    None
+                } else if fits(&site.inventory.all_nodes()) {
+                    Some((Wake::NodeInService, Reason::NodesUnavailable))
+                } else if self.is_limited() {
+                    Some((Wake::AnyLimit, Reason::BadConstraints))
+                } else {
+                    Some((Wake::Configuration, Reason::BadConstraints))
+                }
+            })
     }
 }
 

@@ -12,7 +12,7 @@ use crate::offer::Offer;
 use crate::outlook::Outlook;
 use crate::preference::{best_fit, neighbours};
 use crate::spread::shares;
-use crate::{Filter, NodeIndex, NodeSet, Pool, Shape, Site};
+use crate::{Filter, NodeIndex, NodeSet, Pool, Shape, Site, Wakefulness};
 
 /// Why a job could not run even with the cluster to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +120,28 @@ impl<'a> Site<'a> {
         Some(Musts { nodes, counts })
     }
 
+    /// Nodes that are up come first, and then those that are booting anyway.
     fn allocate(&self, shape: &Shape, candidates: &NodeSet, musts: &Musts, outlook: &Outlook) -> Option<Allocation> {
+        let among = |nodes: &NodeSet| self.allocate_among(shape, nodes, musts, outlook);
+        if outlook.is_of_hardware() || self.power.are_all_up(candidates) {
+            return among(candidates);
+        }
+        let at_least = |state| among(&self.power.at_least(state, candidates));
+        let is_whole = |allocation: &Allocation| allocation.nodes.len() >= shape.wanted_nodes() as usize;
+        let has_power = |allocation: &Allocation| outlook.ledger.is_none() || self.has_power_for(allocation);
+        at_least(Wakefulness::Up).filter(is_whole).or_else(|| match at_least(Wakefulness::Waking) {
+            Some(awake) if is_whole(&awake) => Some(awake),
+            awake => among(candidates).filter(has_power).or(awake),
+        })
+    }
+
+    fn allocate_among(
+        &self,
+        shape: &Shape,
+        candidates: &NodeSet,
+        musts: &Musts,
+        outlook: &Outlook,
+    ) -> Option<Allocation> {
         if candidates.count_ones(..) < shape.min_nodes as usize || !musts.nodes.is_subset(candidates) {
             return None;
         }
@@ -163,6 +184,7 @@ impl<'a> Site<'a> {
         }
         let offer_of = |node| self.offer(node, shape, outlook);
         let by_weight = || self.inventory.by_preference(candidates).filter_map(offer_of);
+        let minds_power = !outlook.is_of_hardware() && !self.power.are_all_up(candidates);
         if shape.request.contiguous {
             choose_neighbours(shape, musts, candidates.ones().filter_map(offer_of))
         } else if outlook.rank.is_some() || shape.is_least_loaded_first() {
@@ -173,7 +195,14 @@ impl<'a> Site<'a> {
             if let Some(rank) = outlook.rank {
                 offers.sort_by_cached_key(rank);
             }
+            if minds_power {
+                offers.sort_by_key(|offer| self.power.of(offer.node));
+            }
             choose(shape, musts, offer_of, || offers.iter().copied())
+        } else if minds_power {
+            let tiers = self.power.tiers(candidates);
+            let in_order = || tiers.iter().flat_map(|tier| self.inventory.by_preference(tier));
+            choose(shape, musts, offer_of, || in_order().filter_map(offer_of))
         } else {
             let favourites = match musts.nodes.is_clear() {
                 true => best_fit(shape, by_weight()),

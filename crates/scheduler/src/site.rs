@@ -20,6 +20,7 @@ pub struct Site<'a> {
     pub in_service: &'a NodeSet,
     /// Those of them that can be given a job now.
     pub ready: &'a NodeSet,
+    pub power: &'a crate::PowerMap,
 }
 
 /// The records of the jobs.

@@ -143,6 +143,8 @@ impl Node {
             steps: self.steps.keys().copied().collect(),
             unkillable: self.unkillable,
             introduction: Introduction { joining: self.joining.clone(), ..Introduction::default() },
+            address: Some(format!("10.0.0.{}", self.incarnation).into()),
+            host_name: None,
         }
     }
 

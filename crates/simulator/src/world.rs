@@ -1,13 +1,15 @@
 //! A controller, its store and its nodes, moved one small step at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use sluice_config::Config;
-use sluice_core::{Caller, Cluster, ControllerScript, Effect, Mail, Recovery, Role};
+use sluice_core::{Caller, Cluster, ControllerScript, Effect, Mail, PowerCall, PowerProgram, Recovery, Role};
 use sluice_model::grammar::Signal;
 use sluice_model::message::{BatchLaunch, BatchProgram, Change, Joining, Order, Reply, Report, Request};
-use sluice_model::{Gid, GresUnit, JobId, JobKind, Name, Nonce, ReceiptId, Refusal, Shared, Timestamp, Uid, User};
+use sluice_model::{
+    Gid, GresUnit, InitialNodeState, JobId, JobKind, Name, Nonce, ReceiptId, Refusal, Shared, Timestamp, Uid, User,
+};
 
 use crate::disk::Disk;
 use crate::node::Node;
@@ -23,6 +25,12 @@ pub struct World {
     pub controller_scripts: SiteScripts,
     /// Each `ResvProlog` and `ResvEpilog` that was run, with its argument.
     pub reservation_scripts: Vec<String>,
+    /// Each call of a power saving program, and each order to reboot: `Resume n[1-2]`.
+    pub power_calls: Vec<String>,
+    /// They connect only after `boot`.
+    pub(crate) switched_off: BTreeSet<Name>,
+    /// A machine boots when it is told to, and only has to be connected.
+    pub(crate) machines_obey: bool,
     /// Committed, and not yet acted on.
     effects: Vec<Effect>,
     mail: Vec<Mail>,
@@ -37,7 +45,7 @@ pub fn caller(uid: u32) -> Caller {
 }
 
 impl World {
-    /// With every node connected.
+    /// With every node connected, but for those in the cloud.
     pub fn new(config: Config) -> Self {
         let (config, now) = (Shared::from(config), Timestamp::from_seconds(1_700_000_000));
         let mut world = Self {
@@ -46,6 +54,14 @@ impl World {
                 .nodes
                 .iter()
                 .map(|spec| (spec.name.clone(), Node::new(spec.clone(), &config.gres, now)))
+                .collect(),
+            power_calls: Vec::new(),
+            machines_obey: false,
+            switched_off: config
+                .nodes
+                .iter()
+                .filter(|spec| spec.initial_state == InitialNodeState::Cloud)
+                .map(|spec| spec.name.clone())
                 .collect(),
             config,
             now,
@@ -188,6 +204,35 @@ impl World {
         self.nodes.get_mut(name).into_iter().for_each(|node| node.reboot(self.now));
     }
 
+    /// The machine starts afresh, and its daemon registers.
+    pub fn boot(&mut self, name: &str) {
+        self.switched_off.remove(name);
+        self.reboot(name);
+        self.connect(name);
+        self.quiesce();
+    }
+
+    fn switch(&mut self, call: &PowerCall) {
+        self.power_calls.push(format!("{:?} {}", call.program, call.nodes));
+        for name in call.nodes.iter() {
+            match call.program {
+                PowerProgram::Suspend => {
+                    self.reboot(&name);
+                    self.switched_off.insert(name.into());
+                }
+                PowerProgram::Resume | PowerProgram::Reboot => self.tell_to_boot(&name),
+                PowerProgram::ResumeFail => {}
+            }
+        }
+    }
+
+    fn tell_to_boot(&mut self, name: &str) {
+        if self.machines_obey {
+            self.switched_off.remove(name);
+            self.reboot(name);
+        }
+    }
+
     pub(crate) fn new_key(&mut self) -> Nonce {
         self.keys_used += 1;
         Nonce(self.keys_used.to_be_bytes())
@@ -228,7 +273,7 @@ impl World {
         // Orders for the connection before this one went nowhere.
         self.commit();
         self.release();
-        if let Some(node) = self.nodes.get_mut(name) {
+        if let Some(node) = self.nodes.get_mut(name).filter(|_| !self.switched_off.contains(name)) {
             let registration = node.connect();
             let is_admitted = self.cluster.admit(&[&registration]).iter().all(Result::is_ok);
             if !is_admitted || self.cluster.register(registration).is_err() {
@@ -243,11 +288,27 @@ impl World {
         self.disk.commit(output.writes);
         self.history.apply(output.history);
         self.effects.extend(output.effects);
+        if self.machines_obey {
+            self.forget_runs_of_nodes_not_up();
+        }
+    }
+
+    /// Such a node owes no epilog.
+    fn forget_runs_of_nodes_not_up(&mut self) {
+        let views = self.cluster.list_nodes(&caller(0), None, Default::default()).into_iter().flatten();
+        for view in views.filter(|view| !view.status.is_up()) {
+            self.nodes.get_mut(&view.spec.name).into_iter().for_each(|node| node.begun.clear());
+        }
     }
 
     pub(crate) fn release(&mut self) {
         for effect in std::mem::take(&mut self.effects) {
             match effect {
+                Effect::Power(call) => self.switch(&call),
+                Effect::Order(node, Order::Reboot(_)) => {
+                    self.power_calls.push(format!("Order {node}"));
+                    self.tell_to_boot(&node);
+                }
                 Effect::Order(node, order) => self.put_on_wire(&node, order),
                 Effect::Launch(node, launch) => self.put_on_wire(&node, self.launch_order(launch)),
                 Effect::Disconnect(node) => self.disconnect(&node),

@@ -58,7 +58,7 @@ Refusals.
   [2018,"Invalid node name specified: the field name has to list the nodes"]
   [2018,"Invalid node name specified"]
   2028
-  [2036,"state: Requested operation not supported on this system: switching nodes on and off is not built yet"]
+  [2037,"Requested operation is presently disabled: Power saving needs SuspendProgram, ResumeProgram and a SuspendTime"]
   [2028,"Invalid node state specified: failed to delete nodes n1"]
 
 Reservations are made in order, up to the first that is refused.

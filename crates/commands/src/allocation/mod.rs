@@ -59,9 +59,11 @@ pub fn obtain(
 }
 
 impl Granted {
-    /// Waits for `PrologSlurmctld`, and for the nodes' prologs if they run at allocation.
+    /// Waits for the nodes to boot, for `PrologSlurmctld`, and for the nodes' prologs if they run at allocation.
     pub fn await_prologs(&mut self, client: &mut Client, options: &JobOptions) -> Result<(), Failure> {
-        let preparing = self.jobs.iter().filter(|view| view.job.run().is_some_and(Run::is_in_prolog));
+        let prepares =
+            |run: &Run| run.is_in_prolog() || (run.awaits_boot() && options.request.wait_all_nodes != Some(false));
+        let preparing = self.jobs.iter().filter(|view| view.job.run().is_some_and(prepares));
         let watches: Vec<Events> = preparing.map(|view| client.watch(Watch::Prologs(view.job.id))).collect();
         if watches.is_empty() {
             return Ok(());

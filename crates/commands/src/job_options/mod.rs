@@ -100,7 +100,7 @@ pub struct JobOptions {
     history: Vec<Given>,
 
     /// The parts that one option decides alone.
-    request: JobRequest,
+    pub request: JobRequest,
     resources: ResourceRequest,
     unparsed: Unparsed,
     pub name: Option<Sourced<Text>>,

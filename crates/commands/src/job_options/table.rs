@@ -372,11 +372,14 @@ static ROWS: &[Row] = &[
         .var("SLURM_DISABLE_STATUS"),
     flag(SRUN, "--quit-on-interrupt", "End the step on the first Ctrl-C", |o| o.step.interrupt = Interrupt::Quit),
 
+    // Nodes that have to boot.
+    value(NOT_SRUN, "--wait-all-nodes", "0|1", "Start only when every node is up", |o, v| match number(v, "--wait-all-nodes")? {
+        given @ (0 | 1) => set!(o.request.wait_all_nodes, Some(given == 1)),
+        _ => Err(invalid("--wait-all-nodes")),
+    }).env("SBATCH_WAIT_ALL_NODES", "SALLOC_WAIT_ALL_NODES", ""),
+    flag(ALL, "--reboot", "Reboot the nodes first; for administrators", |o| o.request.reboot = true),
+
     // No meaning here.
-    value(NOT_SRUN, "--wait-all-nodes", "0|1", "Start only when every node is ready",
-        |_, v| if number(v, "--wait-all-nodes")? <= 1 { Ok(()) } else { Err(invalid("--wait-all-nodes")) })
-        .support(Moot("a job is only given nodes that are ready"))
-        .env("SBATCH_WAIT_ALL_NODES", "SALLOC_WAIT_ALL_NODES", ""),
     inert(Moot("a launch is not limited by a pool of threads"), SRUN, "-T --threads", Required("N"), "Threads for the launch")
         .var("SLURM_THREADS"),
 
@@ -393,7 +396,6 @@ static ROWS: &[Row] = &[
     inert(Refused, ALL, "--mcs-label", Required("LABEL"), "Share nodes only within this category"),
     inert(Refused, ALL, "--bb", Required("SPEC"), "Burst buffer").env("", "SALLOC_BURST_BUFFER", "SLURM_BURST_BUFFER"),
     inert(Refused, ALL, "--bbf", Required("FILE"), "Burst buffer, from a file"),
-    inert(Refused, ALL, "--reboot", Bare, "Reboot the nodes first"),
     inert(Refused, SRUN, "-Z --no-allocate", Bare, "Run on nodes without a job"),
 
     // Not built.

@@ -6,7 +6,7 @@ use super::options::{Options, TABLE};
 use super::session::Session;
 use super::show::Layout;
 use super::words::{self, Keyword};
-use super::{cluster, jobs, local, setup, show, token, update, write};
+use super::{cluster, jobs, local, power, setup, show, token, update, write};
 use crate::console::Failure;
 use crate::getopt::{VERSION, Value};
 
@@ -40,7 +40,7 @@ const SOME: (usize, Option<usize>) = (1, None);
 
 pub const COMMANDS: &[Keyword<Command>] = &[
     set("all", 2, "Include hidden partitions and their jobs", |o| o.visibility = Visibility::All),
-    Keyword::refused("cancel_reboot", 3, "NODES: call off a reboot"),
+    command(("cancel_reboot", 3), ONE, "NODES: call off a reboot", power::cancel_reboot),
     command(("cluster", 2), MAYBE_ONE, "[NAME]: choose the cluster, which has to be this one", |session, args| {
         session.options.cluster = args.first().cloned();
         session.cluster().map(drop)
@@ -66,10 +66,15 @@ pub const COMMANDS: &[Keyword<Command>] = &[
     set("oneliner", 1, "Print each record on one line", |o| o.layout = Layout::OneLine),
     command(("pidinfo", 3), ONE, "PID: print a process's job and when it ends", local::pid_info),
     command(("ping", 3), NONE, "Say whether the controllers answer", |session, _| cluster::ping(session)),
-    Keyword::refused("power", 2, "up|down NODES: switch nodes on or off"),
+    command(("power", 2), SOME, "up|down [asap|force] NODES [Reason=TEXT]: switch nodes on or off", power::power),
     set("quiet", 4, "Fail without a message when the controller refuses", |o| o.quiet = true),
     command(("quit", 4), NONE, "Stop reading commands", quit),
-    Keyword::refused("reboot_nodes", 3, "NODES: reboot nodes once they are idle"),
+    command(
+        ("reboot_nodes", 3),
+        (0, Some(4)),
+        "[asap] [NextState=RESUME|DOWN] [Reason=TEXT] NODES: reboot when idle",
+        power::reboot,
+    ),
     command(("reconfigure", 3), NONE, "Have the daemons read the configuration again", setup::reconfigure),
     command(("release", 3), SOME, "JOBS or JobName=NAME: lift a hold", |session, args| {
         jobs::control(session, args, JobVerb::Release)

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::time::Duration;
 
 use sluice_model::grammar::{JobRef, Padded, TimeFormat};
-use sluice_model::message::{Change, JobFilter, JobVerb, Reply, RequeueScope};
+use sluice_model::message::{Change, JobFilter, JobVerb, Reply, RequeueScope, Watch};
 use sluice_model::{Cause, Hold, JobState, Phase, Refusal, Text, Timestamp};
 use sluice_protocol::ClientError;
 
@@ -150,7 +150,13 @@ pub fn first_refusal(reply: Reply) -> Result<(), ClientError> {
 /// A job's nodes are ready when it starts. As in Slurm, a job that is still pending is not waited for.
 pub fn wait(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     args.iter().try_for_each(|word| {
-        let verdict = match session.jobs(naming(vec![required_job(word)?]))? {
+        let filter = naming(vec![required_job(word)?]);
+        for view in session.jobs(filter.clone())?.unwrap_or_default() {
+            if view.job.run().is_some_and(|run| run.has_booting_nodes()) {
+                session.cluster()?.1.watch(Watch::Boots(view.job.id)).find_map(Result::err);
+            }
+        }
+        let verdict = match session.jobs(filter)? {
             Ok(views) if views.iter().any(|view| matches!(view.job.phase, Phase::Running(_))) => {
                 if !session.options.quiet {
                     console::info(format_args!("Nodes are ready for job {word}"));

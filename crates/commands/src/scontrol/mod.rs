@@ -6,6 +6,7 @@ mod commands;
 mod jobs;
 mod local;
 mod options;
+mod power;
 mod session;
 mod setup;
 mod show;

@@ -130,7 +130,14 @@ fn node_keys(node: &NodeSpec, usual_port: u16) -> String {
         ("Weight", set(node.weight)),
         ("Features", list(&node.features)),
         ("Gres", node.gres_setting()),
-        ("State", (node.initial_state == sluice_model::InitialNodeState::Future).then(|| "FUTURE".into())),
+        (
+            "State",
+            match node.initial_state {
+                sluice_model::InitialNodeState::Future => Some("FUTURE".into()),
+                sluice_model::InitialNodeState::Cloud => Some("CLOUD".into()),
+                _ => None,
+            },
+        ),
     ])
 }
 

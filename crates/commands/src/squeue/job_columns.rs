@@ -101,7 +101,7 @@ const COLUMNS: &[Column<JobRow>] = &[
     column(b'q', "QOS", "QOS", |j| j.job.qos().into()),
     column(b'r', "Reason", "REASON", |j| reasons(j).into()),
     column(b'R', "ReasonList", "NODELIST(REASON)", reason_or_nodes).of_hosts(),
-    field("Reboot", "REBOOT", |_| Cell::Number(0)),
+    field("Reboot", "REBOOT", |j| Cell::Number(j.request().reboot.into())),
     column(b'n', "ReqNodes", "REQ_NODES", |j| Cell::Hosts(text(&j.resources().required_nodes).unwrap_or_default())),
     field("ReqSwitch", "REQ_SWITCH", |j| Cell::Number(j.resources().switches.map_or(0, |it| it.leaves.into()))),
     field("Requeue", "REQUEUE", |j| j.may_requeue.into()),

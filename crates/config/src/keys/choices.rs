@@ -146,24 +146,24 @@ pub const DEBUG_FLAGS: Choices = &[
     unbuilt("Energy"), unbuilt("Federation"), moot("FrontEnd", REMOVED), acts("Gang"), unbuilt("GLOB_SILENCE"),
     acts("Gres"), acts("Hetjob"), unbuilt("Interconnect"), unbuilt("JobAccountGather|JAG"), unbuilt("JobComp"),
     unbuilt("JobContainer"), acts("License"), unbuilt("MPI"), unbuilt("Network"), unbuilt("NetworkRaw"),
-    unbuilt("NodeFeatures"), moot("NO_CONF_HASH", "daemons do not compare their files"), unbuilt("Power"),
+    unbuilt("NodeFeatures"), moot("NO_CONF_HASH", "daemons do not compare their files"), acts("Power"),
     unbuilt("Priority"), unbuilt("Profile"), unbuilt("Protocol"), acts("Reservation"), unbuilt("Route"),
     unbuilt("Sack"), unbuilt("Script"), acts("SelectType"), acts("Steps"), unbuilt("Switch"), unbuilt("TLS"),
     acts("TraceJobs"), unbuilt("Triggers"),
 ];
-pub const RECONFIG_FLAGS: Choices = &[acts("KeepPartInfo"), acts("KeepPartState"), unbuilt("KeepPowerSaveSettings")];
+pub const RECONFIG_FLAGS: Choices = &[acts("KeepPartInfo"), acts("KeepPartState"), acts("KeepPowerSaveSettings")];
 #[rustfmt::skip]
 pub const SLURMCTLD: Choices = &[
-    unbuilt("allow_user_triggers"), unbuilt("cloud_dns"), moot("cloud_reg_addrs", REMOVED),
+    unbuilt("allow_user_triggers"), acts("cloud_dns"), moot("cloud_reg_addrs", ALWAYS_SO),
     moot("conmgr_connect_timeout", OWN_PROTOCOL), moot("conmgr_max_connections", OWN_PROTOCOL),
     moot("conmgr_quiesce_timeout", OWN_PROTOCOL), moot("conmgr_read_timeout", OWN_PROTOCOL),
     moot("conmgr_threads", OWN_PROTOCOL), moot("conmgr_use_poll", OWN_PROTOCOL),
     moot("conmgr_wait_write_delay", OWN_PROTOCOL), moot("conmgr_write_timeout", OWN_PROTOCOL),
     unbuilt("disable_triggers"), acts("enable_configless"), moot("enable_job_state_cache", WHOLE_QUEUE),
-    moot("enable_rpc_queue", OWN_PROTOCOL), acts("enable_stepmgr"), unbuilt("idle_on_node_suspend"),
-    unbuilt("max_dbd_msg_action"), unbuilt("max_powered_nodes"), moot("no_quick_restart", OWN_PROTOCOL),
-    acts("node_reg_mem_percent"), unbuilt("periodic_check_interval"), unbuilt("power_save_interval"),
-    unbuilt("power_save_min_interval"), unbuilt("preempt_send_user_signal"), unbuilt("reboot_from_controller"),
+    moot("enable_rpc_queue", OWN_PROTOCOL), acts("enable_stepmgr"), acts("idle_on_node_suspend"),
+    unbuilt("max_dbd_msg_action"), acts("max_powered_nodes"), moot("no_quick_restart", OWN_PROTOCOL),
+    acts("node_reg_mem_percent"), acts("periodic_check_interval"), acts("power_save_interval"),
+    acts("power_save_min_interval"), unbuilt("preempt_send_user_signal"), acts("reboot_from_controller"),
     acts("rl_bucket_size"), acts("rl_enable"), acts("rl_log_freq"), acts("rl_refill_period"),
     acts("rl_refill_rate"), acts("rl_table_size"), acts("user_resv_delete"),
     moot("validate_nodeaddr_threads", "nodes connect to the controller, which looks up none of their addresses"),
@@ -175,7 +175,7 @@ pub const SLURMD: Choices = &[
     moot("conmgr_read_timeout", OWN_PROTOCOL), moot("conmgr_threads", OWN_PROTOCOL),
     moot("conmgr_use_poll", OWN_PROTOCOL), moot("conmgr_wait_write_delay", OWN_PROTOCOL),
     moot("conmgr_write_timeout", OWN_PROTOCOL), unbuilt("contain_spank"), unbuilt("l3cache_as_socket"),
-    unbuilt("numa_node_as_socket"), unbuilt("shutdown_on_reboot"),
+    unbuilt("numa_node_as_socket"), acts("shutdown_on_reboot"),
 ];
 /// 2 is what `config_overrides` is now.
 pub const FAST_SCHEDULE: Choices = &[moot("0", REMOVED), moot("1", ALWAYS_SO), acts("2")];
@@ -231,8 +231,8 @@ pub const SCHEDULER_OPTIONS: Choices = &[
     acts("max_switch_wait"), acts("no_backup_scheduling"), moot("no_env_cache", REMOVED),
     acts("nohold_on_prolog_fail"), unbuilt("pack_serial_at_end"), moot("partition_job_depth", WHOLE_QUEUE),
     moot("preempt_reorder_count", FEWEST_VICTIMS), moot("preempt_strict_order", FEWEST_VICTIMS), acts("preempt_youngest_first"),
-    acts("reduce_completing_frag"), unbuilt("requeue_on_resume_failure"), moot("requeue_setup_env_fail", REMOVED),
-    unbuilt("salloc_wait_nodes"), unbuilt("sbatch_wait_nodes"),
+    acts("reduce_completing_frag"), acts("requeue_on_resume_failure"), moot("requeue_setup_env_fail", REMOVED),
+    moot("salloc_wait_nodes", "it is the default"), acts("sbatch_wait_nodes"),
     moot("sched_interval", "a job is scheduled the moment that it may be"), moot("sched_max_job_start", ONLY_DELAYS),
     moot("sched_min_interval", ONLY_DELAYS), acts("spec_cores_first"), moot("step_retry_count", ONLY_DELAYS),
     moot("step_retry_time", ONLY_DELAYS), unbuilt("time_min_as_soft_limit"), unbuilt("whole_hetjob"),
@@ -345,7 +345,7 @@ pub const RESOURCE_LIMITS: Choices = &[
 #[rustfmt::skip]
 pub const NODE_STATE: Choices = &[
     acts("UNKNOWN|idle|up"), acts("DOWN"), acts("DRAIN|drained|draining"), acts("FAIL|failing"), acts("FUTURE"),
-    unbuilt("CLOUD"),
+    acts("CLOUD"),
 ];
 pub const DOWN_NODE_STATE: Choices =
     &[acts("DOWN"), acts("DRAIN|drained|draining"), acts("FAIL|failing"), acts("FUTURE")];

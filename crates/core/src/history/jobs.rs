@@ -181,7 +181,13 @@ fn is_resized(before: &Job, after: &Job) -> bool {
 /// Of a job that has started or ended. Most of what else changes, such as the count of its steps, is not recorded.
 fn recorded_part(job: &Job) -> impl PartialEq {
     let of_run = |run: &Run| {
-        (run.time_limit, run.suspended_since, run.trail.reservation, run.worst_step_exit.unwrap_or(Exit::SUCCESS))
+        (
+            run.started,
+            run.time_limit,
+            run.suspended_since,
+            run.trail.reservation,
+            run.worst_step_exit.unwrap_or(Exit::SUCCESS),
+        )
     };
     (job.trail.key, &job.spec, &job.array, job.ending(), job.run().map(of_run))
 }

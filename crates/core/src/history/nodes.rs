@@ -2,15 +2,20 @@
 
 use sluice_model::accounting::{HistoryEntry, Instance, NodeEvent};
 use sluice_model::grammar::HostList;
-use sluice_model::{DownCause, Drain, NodeStatus, Text, Tres, TresKind};
+use sluice_model::{DownCause, Drain, NodeStatus, PowerState, Text, Tres, TresKind};
 use sluice_scheduler::NodeIndex;
 
 use crate::Cluster;
 
 /// The state that `sacctmgr` shows for a node that is out of service, and the reason.
-fn outage(status: &NodeStatus) -> Option<(&'static str, Option<&Text>)> {
+fn outage(status: &NodeStatus) -> Option<(&'static str, Option<Text>)> {
+    let is_off = status.power.state == PowerState::Off;
     let state = match (status.drain, status.down) {
         _ if status.future => return None,
+        _ if status.reboot_issued().is_some() => "BOOT^",
+        (None, None) if is_off => return Some(("IDLE~", Some("Powered down".into()))),
+        (Some(_), _) if is_off => "DRAIN~",
+        (None, Some(_)) if is_off => "DOWN~",
         (Some(Drain::Fail), _) => "FAIL",
         (Some(_), Some(DownCause::NotResponding)) => "DRAIN*",
         (Some(_), _) => "DRAIN",
@@ -18,7 +23,7 @@ fn outage(status: &NodeStatus) -> Option<(&'static str, Option<&Text>)> {
         (None, Some(_)) => "DOWN",
         (None, None) => return None,
     };
-    Some((state, status.reason.as_ref().map(|reason| &reason.text)))
+    Some((state, status.reason.as_ref().map(|reason| reason.text.clone())))
 }
 
 fn instance(status: &NodeStatus) -> Option<Instance> {
@@ -59,7 +64,7 @@ impl Cluster {
             started: self.now,
             tres: self.site().tres_of_node(node),
             state: state.into(),
-            reason: reason.cloned().unwrap_or_default(),
+            reason: reason.unwrap_or_default(),
             reason_by: status.reason.as_ref().map(|reason| reason.by),
             ..NodeEvent::default()
         })

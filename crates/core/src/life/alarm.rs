@@ -9,8 +9,6 @@ use sluice_model::{Job, JobId, Outcome, OverTimeLimit, Phase, Run, Timestamp};
 use crate::state::Timer;
 use crate::{Cluster, MailEvent};
 
-/// How often to look again at a job whose node is away. The node's return brings that forward.
-const WHILE_AWAY: Duration = Duration::from_mins(1);
 /// After it has registered, a node reports the scripts that ended while it was away.
 const TIME_TO_REPORT: Duration = Duration::from_millis(500);
 
@@ -56,7 +54,7 @@ impl Cluster {
                 self.first_alarm_of_run(job, run)
                     .into_iter()
                     .chain(self.end_of_own_minutes(job, run).map(|due| (due, Alarm::TimeLimit)))
-                    .filter(|_| run.suspended_since.is_none())
+                    .filter(|_| run.suspended_since.is_none() && !run.awaits_boot())
                     .chain(grace)
                     .min()
             }
@@ -87,11 +85,11 @@ impl Cluster {
         let Some((due, alarm)) = self.first_alarm(&job) else { return };
         match (alarm, &mut job.phase) {
             _ if due > self.now => self.timers.set(Timer::Job(id), Some(due)),
-            // The node could not be told, and the job may well have finished in time.
+            // The node could not be told, and the job may well have finished in time. Its return brings the next look.
             (Alarm::TimeLimit | Alarm::Warning | Alarm::Mail(_), Phase::Running(run))
                 if run.held().next().is_some_and(|(_, first)| !self.nodes.is_connected(&first.node)) =>
             {
-                self.timers.set(Timer::Job(id), Some(self.now + WHILE_AWAY));
+                self.timers.set(Timer::Job(id), Some(self.now + self.settings().periodic_check_interval));
             }
             (Alarm::Deadline, _) => self.end(job, Outcome::Deadline, None),
             (Alarm::TimeLimit, _) => self.end(job, Outcome::TimeLimit, None),

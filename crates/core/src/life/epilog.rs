@@ -64,6 +64,7 @@ impl Cluster {
     /// For a node that the job gives up without waiting for it.
     pub(crate) fn owe_epilog(&mut self, job: &Job, share: &NodeShare) {
         if self.settings().scripts.epilog.are_set()
+            && self.is_up(&share.node)
             && let Some(run) = job.run().map(|run| run.id)
         {
             let launch = self.epilog_launch(job, run, share);

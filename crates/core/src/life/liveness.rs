@@ -58,7 +58,8 @@ impl Cluster {
     pub(crate) fn give_up_on_node(&mut self, node: NodeIndex) {
         self.emit(Effect::Disconnect(self.nodes.name(node)));
         self.change_node(node, |state| state.presence = Presence::Lost);
-        if !self.nodes.state(node).status.future {
+        let status = &self.nodes.state(node).status;
+        if !status.future && status.is_up() {
             self.set_down(node, DownCause::NotResponding, "Not responding");
         }
     }

@@ -29,7 +29,7 @@ impl Cluster {
         let (on_controller, on_nodes) = (scripts.controller_prolog.are_set(), scripts.prolog.are_set());
         (on_controller || on_nodes).then(|| {
             let due = (0..allocation.nodes.len() as u32).filter(|_| on_nodes).collect();
-            Prologs { on_controller, due, ordered: TaskSet::default(), script_waits: job.has_script() }.into()
+            Prologs { on_controller, due, script_waits: job.has_script(), ..Prologs::default() }.into()
         })
     }
 
@@ -95,7 +95,7 @@ impl Cluster {
     fn order_prologs(&mut self, id: JobId, positions: &TaskSet) {
         let Some(mut job) = self.jobs.copy(id) else { return };
         let Some(prologs) = prologs_mut(&mut job).filter(|prologs| !prologs.on_controller) else { return };
-        let new = positions.intersection(&prologs.due).difference(&prologs.ordered);
+        let new = positions.intersection(&prologs.due).difference(&prologs.ordered).difference(&prologs.booting);
         if !new.is_empty() {
             prologs.ordered = prologs.ordered.union(&new);
             self.send_prologs(&job, &new);
@@ -168,6 +168,7 @@ impl Cluster {
             let prologs = job.run().and_then(|run| run.prologs.as_ref());
             prologs.is_some_and(|prologs| {
                 prologs.on_controller
+                    || prologs.awaits_boot
                     || (defers && !prologs.ordered.is_empty())
                     || (job.leads() && prologs.due.contains(0))
             })
@@ -181,7 +182,7 @@ impl Cluster {
         self.jobs.get(leader).cloned().into_iter().for_each(|job| self.launch(job));
     }
 
-    fn save_progress(&mut self, mut job: Job) {
+    pub(crate) fn save_progress(&mut self, mut job: Job) {
         if let Phase::Running(run) = &mut job.phase {
             run.prologs.take_if(|prologs| prologs.are_over());
         }

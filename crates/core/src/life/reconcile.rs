@@ -19,13 +19,24 @@ use crate::{Cluster, Effect};
 impl Cluster {
     /// The error tells the node why it is not welcome.
     pub fn register(&mut self, registration: Registration) -> Result<(), String> {
-        let Registration { node: name, incarnation, machine, load, steps, unkillable, introduction } = registration;
+        let Registration {
+            node: name,
+            incarnation,
+            machine,
+            load,
+            steps,
+            unkillable,
+            introduction,
+            address,
+            host_name,
+        } = registration;
         let node = self
             .nodes
             .inventory
             .find(&name)
             .ok_or_else(|| format!("the controller's slurm.conf has no node {name}"))?;
         self.introduce(node, introduction)?;
+        self.note_boot(node, incarnation, &machine, sluice_model::Whereabouts { address, host_name });
         self.note_unkillable(node, unkillable);
         let has_rebooted = self.nodes.state(node).status.incarnation.is_some_and(|known| known != incarnation);
         if has_rebooted && self.settings().return_to_service != ReturnToService::Always {
@@ -49,6 +60,7 @@ impl Cluster {
         });
         self.heard_from(node);
         self.repeat_orders(node, &name, &steps.into_iter().collect());
+        self.go_on_after_registration(node);
         Ok(())
     }
 

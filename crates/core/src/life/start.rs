@@ -33,6 +33,7 @@ impl Cluster {
     /// One job, or the components of one. The script is launched last, as it is told of them all.
     pub(crate) fn start(&mut self, runs: Vec<Run>) {
         let started: Vec<JobId> = runs.into_iter().filter_map(|run| self.begin_run(run)).collect();
+        self.await_boots_of_components(&started);
         for id in started {
             self.note_beginning(id);
             if let Some(job) = self.jobs.get(id).cloned() {
@@ -51,7 +52,8 @@ impl Cluster {
             job = self.split_off(job, first);
         }
         let id = RunId { job: job.id, serial: self.take_serial() };
-        let prologs = self.prologs_of_new_run(&job, &run.allocation);
+        let mut prologs = self.prologs_of_new_run(&job, &run.allocation);
+        self.await_boots(&job, &run.allocation, &mut prologs);
         let awaits_prolog = prologs.as_ref().is_some_and(|prologs| !prologs.due.is_empty());
         let run = Run { id, prologs, ..run };
         for share in &run.allocation.nodes {
@@ -65,6 +67,7 @@ impl Cluster {
         counts.backfilled_components += u64::from(run.is_backfilled && job.component.is_some());
         self.emit(Effect::Log(Note::Started(job.id, run.allocation.clone())));
         self.save(Job { phase: Phase::Running(run.into()), ..job });
+        self.claim_power(id.job);
         self.note_run_begun(&self.jobs.get(id.job)?.clone());
         Some(id.job)
     }

@@ -57,7 +57,7 @@ impl Cluster {
         NodeView {
             reservation,
             is_in_maintenance,
-            spec: spec.clone(),
+            spec: self.located_spec(node),
             status: state.status.clone(),
             active_features: state.status.overrides.active_features.as_ref().unwrap_or(&spec.features).clone(),
             machine: state.machine.clone(),

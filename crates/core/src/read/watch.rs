@@ -19,8 +19,14 @@ impl Cluster {
 
     /// Whether `salloc` has to wait before it runs its command.
     pub fn awaits_prologs(&self, id: JobId) -> bool {
-        let run = self.jobs.get(id).and_then(|job| job.run());
-        run.is_some_and(|run| run.is_configuring() || (run.is_in_prolog() && !self.settings().scripts.flags.no_hold))
+        let Some((job, run)) = self.jobs.get(id).and_then(|job| Some((job, job.run()?))) else { return false };
+        run.prologs.as_ref().is_some_and(|prologs| prologs.on_controller)
+            || (run.awaits_boot() && job.request().wait_all_nodes != Some(false))
+            || (run.is_in_prolog() && !self.settings().scripts.flags.no_hold)
+    }
+
+    pub fn has_booting_nodes(&self, id: JobId) -> bool {
+        self.jobs.get(id).and_then(|job| job.run()).is_some_and(|run| run.has_booting_nodes())
     }
 
     /// `Ended`, once the job or its whole array is over and its nodes are clear.
@@ -70,7 +76,7 @@ impl Cluster {
             _ => self.steps.get(&step).ok_or(Cause::InvalidJobId)?.layout.clone(),
         };
         let inventory = &self.nodes.inventory;
-        let specs = layout.nodes.iter().filter_map(|share| Some(&inventory.specs()[inventory.find(&share.node)?]));
+        let specs = layout.nodes.iter().filter_map(|share| Some(self.located_spec(inventory.find(&share.node)?)));
         let addresses =
             specs.map(|spec| NodeAddress { node: spec.name.clone(), address: spec.address.clone(), port: spec.port });
         let addresses = addresses.collect();

@@ -10,7 +10,7 @@ mod reconfigure;
 pub(crate) mod tune;
 
 use sluice_config::Config;
-use sluice_model::{InitialNodeState, NodeOverrides, NodeSpec, NodeStatus, Shared};
+use sluice_model::{NodeOverrides, NodeSpec, NodeStatus, Shared};
 
 /// The files' configuration, with the dynamic nodes among these.
 pub(crate) fn with_dynamic_nodes<'a>(
@@ -21,15 +21,11 @@ pub(crate) fn with_dynamic_nodes<'a>(
     if dynamic.is_empty() { files.clone() } else { files.with_nodes(dynamic).0.into() }
 }
 
-/// What stays of `scontrol update` when the files are read. They have no word on a dynamic node, and do not know where
-/// a cloud node is.
+/// What stays of `scontrol update` when the files are read. They have no word on a dynamic node.
 pub(crate) fn lasting_overrides(files: &Config, status: &NodeStatus) -> NodeOverrides {
     let overrides = status.overrides.clone();
     match files.node(&status.name) {
         None => overrides,
-        Some(spec) if spec.initial_state == InitialNodeState::Cloud => {
-            NodeOverrides { address: overrides.address, host_name: overrides.host_name, ..NodeOverrides::default() }
-        }
         Some(_) => NodeOverrides::default(),
     }
 }

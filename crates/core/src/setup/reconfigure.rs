@@ -35,6 +35,7 @@ impl Cluster {
         let stale = std::mem::replace(&mut self.edited_partitions, edited.into_iter().collect());
         self.journal.changed.extend(stale.into_iter().map(RecordKey::Partition));
         (self.files, self.reconfigured) = (files, Some(self.now));
+        self.reset_spared(&config.settings);
         self.reshape(config.clone(), partitions);
         self.index_jobs_anew();
         self.reckon_accounts_anew();

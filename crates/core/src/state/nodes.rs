@@ -9,9 +9,9 @@ use sluice_config::Config;
 use sluice_model::message::ScriptLaunch;
 use sluice_model::{
     DownCause, Drain, InitialNodeState, JobId, Load, Machine, MoveError, Name, NodeReason, NodeSpec, NodeStatus,
-    RecordKey, RunId, Shared, Timestamp, Topology, Uid, move_nodes,
+    PowerState, RecordKey, RunId, Shared, Timestamp, Topology, Uid, move_nodes,
 };
-use sluice_scheduler::{Holding, Inventory, NodeIndex, NodeSet, Wake};
+use sluice_scheduler::{Holding, Inventory, NodeIndex, NodeSet, PowerMap, Wake};
 
 use super::Timer;
 use crate::{Cluster, Effect, Note};
@@ -24,6 +24,10 @@ pub(crate) struct Nodes {
     states: Vector<NodeState>,
     pub in_service: Shared<NodeSet>,
     pub ready: Shared<NodeSet>,
+    pub power: Shared<PowerMap>,
+    pub saves_power: bool,
+    /// For `review_power`.
+    pub to_review: OrdSet<NodeIndex>,
     /// Which jobs hold a part of which node.
     pub(super) tenancies: OrdSet<(NodeIndex, JobId)>,
     /// A node has reported hardware that the inventory does not have yet.
@@ -56,7 +60,8 @@ fn is_open(status: &NodeStatus) -> bool {
 fn initial_status(spec: &NodeSpec, now: Timestamp) -> NodeStatus {
     let mut status = NodeStatus { name: spec.name.clone(), ..NodeStatus::default() };
     match spec.initial_state {
-        InitialNodeState::Unknown | InitialNodeState::Cloud => {}
+        InitialNodeState::Unknown => {}
+        InitialNodeState::Cloud => status.power.state = PowerState::Off,
         InitialNodeState::Down => status.down = Some(DownCause::Operator),
         InitialNodeState::Drain => status.drain = Some(Drain::Drain),
         InitialNodeState::Fail => status.drain = Some(Drain::Fail),
@@ -88,6 +93,9 @@ impl Nodes {
         Self {
             ready: inventory.no_nodes().into(),
             in_service: in_service.into(),
+            power: PowerMap::new(&inventory, config.settings.power.max_powered_nodes).into(),
+            saves_power: config.saves_power(),
+            to_review: OrdSet::new(),
             inventory: inventory.into(),
             topologies: topologies.into(),
             states,
@@ -113,6 +121,10 @@ impl Nodes {
         self.tenancies.range((node, JobId(0))..=(node, JobId(u32::MAX))).map(|(_, job)| *job).collect()
     }
 
+    pub fn has_jobs(&self, node: NodeIndex) -> bool {
+        self.tenancies.range((node, JobId(0))..=(node, JobId(u32::MAX))).next().is_some()
+    }
+
     pub fn epilogs_owed_by(&self, node: NodeIndex) -> impl Iterator<Item = RunId> {
         let from_first = self.owed_epilogs.range((node, RunId::first_of(JobId(0)))..);
         from_first.take_while(move |((debtor, _), _)| *debtor == node).map(|((_, run), _)| *run)
@@ -134,7 +146,8 @@ impl Nodes {
 
     /// Whether the node is past asking what became of a job.
     pub fn is_written_off(&self, name: &str) -> bool {
-        self.inventory.find(name).is_none_or(|node| self.states[node].status.down.is_some())
+        let status = self.inventory.find(name).map(|node| &self.states[node].status);
+        status.is_none_or(|status| status.down.is_some() || !status.is_up())
     }
 
     /// Takes in the overrides of `scontrol update`.
@@ -154,11 +167,16 @@ impl Nodes {
             }
             _ => (held_nodes(before), held_nodes(after)),
         };
-        for node in left.into_iter().filter_map(|name| self.inventory.find(name)) {
+        let inventory = self.inventory.clone();
+        for node in left.into_iter().filter_map(|name| inventory.find(name)) {
             self.tenancies.remove(&(node, job));
             self.states[node].last_busy = now;
+            self.review_if_concerned(node);
         }
-        self.tenancies.extend(joined.into_iter().filter_map(|name| self.inventory.find(name)).map(|node| (node, job)));
+        for node in joined.into_iter().filter_map(|name| inventory.find(name)) {
+            self.tenancies.insert((node, job));
+            self.review_if_concerned(node);
+        }
     }
 }
 
@@ -225,6 +243,7 @@ impl Cluster {
         let state = &mut self.nodes.states[node];
         let specialised = |state: &NodeState| state.machine.as_ref().and_then(|machine| machine.specialised.clone());
         let (before, specialised_before) = (state.status.clone(), specialised(state));
+        let presence_before = state.presence;
         change(state);
         self.journal.has_changed_nodes = true;
         self.nodes.has_news |= state.status.gres != before.gres || specialised(state) != specialised_before;
@@ -242,11 +261,15 @@ impl Cluster {
             (false, true, _) => self.emit(Effect::Log(Note::NodeInService(status.name.clone()))),
             _ => {}
         }
-        let in_service = is_open(&status) && presence != Presence::Lost;
+        let (in_service, ready) = self.nodes.availability(node);
+        let is_other = status != before || presence != presence_before || ready != self.nodes.ready.contains(node);
+        if is_other || status.awaits_idleness() {
+            self.nodes.review_if_concerned(node);
+        }
+        self.follow_power(node);
         if is_open(&before) != is_open(&status) || (in_service && !self.nodes.in_service.contains(node)) {
             self.review_reservations_in(std::time::Duration::ZERO);
         }
-        let ready = in_service && presence == Presence::Connected && self.nodes.epilogs_owed_by(node).next().is_none();
         if (in_service, ready) != (self.nodes.in_service.contains(node), self.nodes.ready.contains(node)) {
             self.nodes.in_service.make_mut().set(node, in_service);
             self.nodes.ready.make_mut().set(node, ready);

@@ -19,6 +19,10 @@ pub(crate) enum Timer {
     NodesOverdue,
     /// A completing job no longer keeps others from starting.
     CompleteWait,
+    /// The end of the node's `SuspendTime`, `SuspendTimeout` or `ResumeTimeout`.
+    Power(NodeIndex),
+    /// The rates allow another call of `SuspendProgram` or `ResumeProgram`.
+    PowerLines,
     /// Jobs that share CPUs change places.
     TimeSlice,
     /// The next moment that matters to any of them.
@@ -28,7 +32,7 @@ pub(crate) enum Timer {
 }
 
 /// Every kind that has a node's index.
-const OF_NODES: &[fn(NodeIndex) -> Timer] = &[Timer::NodeSilent, Timer::NodeResume];
+const OF_NODES: &[fn(NodeIndex) -> Timer] = &[Timer::NodeSilent, Timer::NodeResume, Timer::Power];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Timers {

@@ -96,6 +96,8 @@ impl Cluster {
             Phase::Running(run) => run,
             Phase::Completing(..) | Phase::Ended(..) => return Err(Cause::AlreadyDone),
         };
-        lay_out_step(request, run, self.steps_of(run.id).map(|step| &**step), &self.site())
+        let layout = lay_out_step(request, run, self.steps_of(run.id).map(|step| &**step), &self.site())?;
+        let is_booting = layout.nodes.iter().any(|share| run.awaits_boot_of(&share.node));
+        if is_booting { Err(Cause::NodesBusy) } else { Ok(layout) }
     }
 }

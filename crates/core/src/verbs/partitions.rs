@@ -68,6 +68,7 @@ fn note_edit(cluster: &mut Cluster, name: Name) {
     // Its OverTimeLimit may have changed.
     cluster.reset_alarms_of_runs();
     cluster.review_reservations_in(std::time::Duration::ZERO);
+    cluster.review_all_power();
     cluster.edited_partitions.insert(name.clone());
     cluster.changed(RecordKey::Partition(name));
 }

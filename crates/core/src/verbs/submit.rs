@@ -87,6 +87,9 @@ fn accept(
     mut request: JobRequest,
 ) -> Result<Accepted, Refusal> {
     check_program(cluster, kind, &request)?;
+    if request.reboot {
+        crate::power::reboot::before_job(caller, &mut request)?;
+    }
     let fit = if request.hold { Fit::Later } else { Fit::Now };
     apply_defaults(cluster, caller, &mut request, fit)?;
     let is_held = request.priority.take_if(|priority| *priority == 0).is_some() || request.hold;

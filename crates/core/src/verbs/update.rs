@@ -26,6 +26,7 @@ pub(super) fn update(
         let after = edited(cluster, caller, before.clone(), edits)?;
         shrink::clear_dropped_nodes(cluster, &before, &after);
         cluster.save(after);
+        cluster.review_boots(before.id);
         cluster.proceed(before.id);
         for edit in edits {
             match (edit, &before.array) {
@@ -113,6 +114,9 @@ fn edit_job(cluster: &Cluster, caller: &Caller, job: &mut Job, edit: &JobEdit) -
             return set_time_limit(caller, job, TimeLimit::minutes(minutes.ok_or(Cause::InvalidTime)?.max(1)));
         }
         JobEdit::SetAside(_) if !cluster.settings().jobs_set_cores_aside => return Err(Cause::AccessDenied.into()),
+        JobEdit::Reboot(true) if is_pending => {
+            return crate::power::reboot::before_job(caller, &mut job.spec.make_mut().request);
+        }
         JobEdit::Priority(priority) => return set_priority(cluster, caller, job, *priority),
         JobEdit::ArrayThrottle(_) if job.array.is_none() => {
             return Err(Cause::NotSupported.because("Update of ArrayTaskThrottle is only allowed on ArrayJobId"));

@@ -1,7 +1,9 @@
 //! `scontrol update NodeName=...`: drain, down and resume, and a node's features and labels. All of it, or none.
 
 use sluice_model::message::{NodeEdit, NodeStateEdit};
-use sluice_model::{Cause, DownCause, Drain, NodeReason, NodeSpec, NodeStatus, Refusal, Timestamp, Uid};
+use sluice_model::{
+    Cause, DownCause, Drain, InitialNodeState, NodeReason, NodeSpec, NodeStatus, PowerState, Refusal, Timestamp, Uid,
+};
 use sluice_scheduler::NodeIndex;
 
 use super::vet::check_length;
@@ -15,12 +17,21 @@ pub(crate) fn update(cluster: &mut Cluster, caller: &Caller, named: &str, edits:
     let mut statuses: Vec<NodeStatus> =
         nodes.iter().map(|node| NodeStatus::clone(&cluster.nodes.state(*node).status)).collect();
     // `NodeName=ALL State=RESUME` is for those that need it, but it has to be for some.
-    let is_out = |status: &NodeStatus| status.down.is_some() || status.drain.is_some() || status.future;
+    let is_out = |status: &NodeStatus| {
+        let is_switching = status.power.state == PowerState::GoingDown || status.reboot.is_some();
+        status.down.is_some() || status.drain.is_some() || status.future || is_switching
+    };
+    crate::power::requests::check(cluster, &nodes, edits)?;
     if edits.contains(&NodeEdit::State(NodeStateEdit::Resume)) && !statuses.iter().any(is_out) {
         return Err(Cause::InvalidNodeState.into());
     }
+    let can_be_called_off = |status: &NodeStatus| status.reboot.is_some_and(|reboot| reboot.issued.is_none());
+    if edits.contains(&NodeEdit::State(NodeStateEdit::CancelReboot)) && !statuses.iter().any(can_be_called_off) {
+        return Err(Cause::InvalidNodeState.into());
+    }
+    let is_cloud = |at: usize| inventory.specs()[nodes[at]].initial_state == InitialNodeState::Cloud;
     for edit in edits {
-        edit_addresses(&mut statuses, edit)?;
+        edit_addresses(&mut statuses, edit, is_cloud)?;
         for (node, status) in nodes.iter().zip(&mut statuses) {
             edit_status(status, &inventory.specs()[*node], edit, caller.uid(), cluster.now)?;
         }
@@ -42,7 +53,9 @@ pub(crate) fn update(cluster: &mut Cluster, caller: &Caller, named: &str, edits:
     let mut is_redefined = false;
     for (node, status) in nodes.into_iter().zip(statuses) {
         is_redefined |= status.overrides != cluster.nodes.state(node).status.overrides;
-        let loses_jobs = status.down.is_some() || status.future;
+        let loses_jobs = status.down.is_some()
+            || status.future
+            || status.power.request == Some(sluice_model::PowerRequest::DownForce);
         let loses_machine = status.claim != cluster.nodes.state(node).status.claim;
         cluster.change_node(node, |state| state.status = status.into());
         if loses_jobs {
@@ -75,15 +88,18 @@ fn put_in_service(status: &mut NodeStatus) {
     }
 }
 
-fn edit_addresses(statuses: &mut [NodeStatus], edit: &NodeEdit) -> Result<(), Cause> {
+/// Those of a cloud node last as long as its machine does.
+fn edit_addresses(statuses: &mut [NodeStatus], edit: &NodeEdit, is_cloud: impl Fn(usize) -> bool) -> Result<(), Cause> {
     let (NodeEdit::Addresses(hosts) | NodeEdit::HostNames(hosts)) = edit else { return Ok(()) };
     if hosts.len() != statuses.len() {
         return Err(Cause::InvalidNodeName);
     }
-    for (status, host) in statuses.iter_mut().zip(hosts.iter()) {
-        let overrides = &mut status.overrides;
-        let field =
-            if matches!(edit, NodeEdit::Addresses(_)) { &mut overrides.address } else { &mut overrides.host_name };
+    for (at, (status, host)) in statuses.iter_mut().zip(hosts.iter()).enumerate() {
+        let (address, host_name) = match is_cloud(at) {
+            true => (&mut status.whereabouts.address, &mut status.whereabouts.host_name),
+            false => (&mut status.overrides.address, &mut status.overrides.host_name),
+        };
+        let field = if matches!(edit, NodeEdit::Addresses(_)) { address } else { host_name };
         *field = Some(host.into());
     }
     Ok(())
@@ -97,7 +113,10 @@ fn edit_status(
     now: Timestamp,
 ) -> Result<(), Refusal> {
     match edit.clone() {
-        NodeEdit::State(state) => edit_state(status, state)?,
+        NodeEdit::State(state) => {
+            edit_state(status, state)?;
+            crate::power::requests::note(status, state, by, now);
+        }
         NodeEdit::Reason(text) => {
             status.reason = (!text.is_empty()).then_some(NodeReason { text, by, at: now });
             // With a reason of an operator's, the drain is theirs to end.
@@ -145,6 +164,12 @@ fn edit_state(status: &mut NodeStatus, state: NodeStateEdit) -> Result<(), Cause
             crate::setup::claim::give_up(status);
         }
         NodeStateEdit::NotResponding => {}
+        // `power::requests` has these.
+        NodeStateEdit::PowerUp
+        | NodeStateEdit::PowerDown
+        | NodeStateEdit::PowerDownAsap
+        | NodeStateEdit::PowerDownForce
+        | NodeStateEdit::CancelReboot => {}
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use bitflags::bitflags;
 
 use crate::message::NodeView;
-use crate::{Drain, InitialNodeState};
+use crate::{Drain, InitialNodeState, PowerRequest, PowerState};
 
 /// In the order in which `sinfo` sorts them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -31,11 +31,21 @@ bitflags! {
         const INVALID_REG = 1 << 7;
         const FAIL = 1 << 5;
         const MAINTENANCE = 1 << 6;
+        const POWER_DOWN = 1 << 23;
+        const POWER_UP = 1 << 24;
+        const POWERED_DOWN = 1 << 12;
+        const REBOOT_REQUESTED = 1 << 15;
+        const REBOOT_ISSUED = 1 << 16;
         const RESERVED = 1 << 0;
         const NOT_RESPONDING = 1 << 4;
         const PLANNED = 1 << 20;
+        const POWERING_UP = 1 << 13;
+        const POWERING_DOWN = 1 << 14;
     }
 }
+
+const POWER_FLAGS: NodeFlags =
+    NodeFlags::POWER_DOWN.union(NodeFlags::POWERING_DOWN).union(NodeFlags::POWERED_DOWN).union(NodeFlags::POWERING_UP);
 
 /// Ordered as `sinfo` sorts. `Display` gives the spelling of `scontrol`: `MIXED+DRAIN`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -96,6 +106,11 @@ impl NodeState {
             {
                 ("maint", "maint")
             }
+            BaseState::Idle | BaseState::Unknown | BaseState::Down
+                if has(NodeFlags::REBOOT_ISSUED) || (has(NodeFlags::REBOOT_REQUESTED) && !is_completing) =>
+            {
+                ("boot", "reboot")
+            }
             _ if self.is_draining() => ("drng", "draining"),
             _ if self.is_drained() => ("drain", "drained"),
             base if has(NodeFlags::FAIL) && (is_completing || base == BaseState::Allocated) => ("failg", "failing"),
@@ -103,6 +118,7 @@ impl NodeState {
             BaseState::Down => ("down", "down"),
             BaseState::Allocated => ("alloc", "allocated"),
             _ if is_completing => ("comp", "completing"),
+            BaseState::Idle if self.flags.intersects(POWER_FLAGS) => ("idle", "idle"),
             BaseState::Idle if has(NodeFlags::RESERVED) && !has(NodeFlags::NOT_RESPONDING) => ("resv", "reserved"),
             BaseState::Idle if has(NodeFlags::BLOCKED) => ("block", "blocked"),
             BaseState::Idle if has(NodeFlags::PLANNED) => ("plnd", "planned"),
@@ -117,6 +133,12 @@ impl NodeState {
         match self.words().0 {
             "inval" => "",
             word if word != "maint" && self.flags.contains(NodeFlags::MAINTENANCE) => "$",
+            word if word != "boot" && self.flags.contains(NodeFlags::REBOOT_REQUESTED) => "@",
+            _ if self.flags.contains(NodeFlags::REBOOT_ISSUED) => "^",
+            _ if self.flags.contains(NodeFlags::POWERING_UP) => "#",
+            _ if self.flags.contains(NodeFlags::POWERING_DOWN) => "%",
+            _ if self.flags.contains(NodeFlags::POWERED_DOWN) => "~",
+            _ if self.flags.contains(NodeFlags::POWER_DOWN) => "!",
             _ if self.flags.contains(NodeFlags::NOT_RESPONDING) => "*",
             "alloc" if self.flags.contains(NodeFlags::COMPLETING) => "+",
             "mix" if self.flags.contains(NodeFlags::PLANNED) => "-",
@@ -135,11 +157,12 @@ impl fmt::Display for NodeState {
 impl NodeView {
     pub fn state(&self) -> NodeState {
         let status = &self.status;
+        let (power, is_rebooting) = (status.power, status.reboot_issued().is_some());
         let base = if status.future {
             BaseState::Future
-        } else if status.down.is_some() {
+        } else if status.down.is_some() || is_rebooting {
             BaseState::Down
-        } else if status.incarnation.is_none() {
+        } else if status.incarnation.is_none() && power.state == PowerState::On {
             BaseState::Unknown
         } else if self.jobs <= self.completing_jobs || self.allocated_cpus == 0 {
             BaseState::Idle
@@ -159,7 +182,14 @@ impl NodeView {
             (NodeFlags::INVALID_REG, status.invalid),
             (NodeFlags::MAINTENANCE, self.is_in_maintenance),
             (NodeFlags::RESERVED, self.reservation.is_some()),
-            (NodeFlags::NOT_RESPONDING, !self.responding && !status.future),
+            (NodeFlags::NOT_RESPONDING, !self.responding && !status.future && status.is_up()),
+            (NodeFlags::POWER_DOWN, power.is_asked_down()),
+            (NodeFlags::POWER_UP, power.request == Some(PowerRequest::Up)),
+            (NodeFlags::POWERING_DOWN, power.state == PowerState::GoingDown),
+            (NodeFlags::POWERED_DOWN, power.state == PowerState::Off),
+            (NodeFlags::POWERING_UP | NodeFlags::NOT_RESPONDING, power.state == PowerState::GoingUp),
+            (NodeFlags::REBOOT_REQUESTED, status.reboot.is_some() && !is_rebooting),
+            (NodeFlags::REBOOT_ISSUED, is_rebooting),
             (NodeFlags::PLANNED, self.is_planned && matches!(base, BaseState::Idle | BaseState::Mixed)),
         ];
         NodeState { base, flags: flags.into_iter().filter_map(|(flag, is_set)| is_set.then_some(flag)).collect() }

@@ -38,6 +38,8 @@ impl JobRequest {
                 self.has_default_partition = partitions.is_empty();
                 self.partitions = partitions;
             }
+            JobEdit::Reboot(reboot) => self.reboot = reboot,
+            JobEdit::WaitAllNodes(waits) => self.wait_all_nodes = Some(waits),
             JobEdit::Begin(begin) => self.begin = Some(begin),
             JobEdit::Deadline(deadline) => self.deadline = Some(deadline),
             JobEdit::WorkDir(path) => {

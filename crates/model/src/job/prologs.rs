@@ -1,4 +1,4 @@
-//! How far the scripts have got that come before a run's work.
+//! How far the boots and the scripts have got that come before a run's work.
 
 use minicbor::{Decode, Encode};
 
@@ -19,6 +19,12 @@ pub struct Prologs {
     /// The launch of the batch script has not been ordered.
     #[n(3)]
     pub script_waits: bool,
+    /// Positions of the nodes that are not up yet. Nothing starts on them.
+    #[cbor(n(140), default)]
+    pub booting: TaskSet,
+    /// The run needs some of those to begin, and its time does not count yet.
+    #[cbor(n(141), default)]
+    pub awaits_boot: bool,
 }
 
 impl Prologs {
@@ -27,6 +33,6 @@ impl Prologs {
     }
 
     pub fn are_over(&self) -> bool {
-        !self.on_controller && !self.script_waits && self.due.is_empty()
+        !self.on_controller && !self.script_waits && self.due.is_empty() && self.booting.is_empty() && !self.awaits_boot
     }
 }

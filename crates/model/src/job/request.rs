@@ -48,6 +48,10 @@ pub struct JobRequest {
     pub priority: Option<u32>,
     #[n(16)]
     pub requeue: Option<bool>,
+    #[cbor(n(140), default)]
+    pub reboot: bool,
+    #[n(141)]
+    pub wait_all_nodes: Option<bool>,
     #[n(17)]
     pub account: Option<Name>,
     #[n(18)]

@@ -99,9 +99,30 @@ impl Run {
         }
     }
 
-    /// Whether it waits for `PrologSlurmctld`.
+    /// Whether it waits for `PrologSlurmctld`, or for nodes to boot.
     pub fn is_configuring(&self) -> bool {
-        self.prologs.as_ref().is_some_and(|prologs| prologs.on_controller)
+        self.prologs.as_ref().is_some_and(|prologs| prologs.on_controller || prologs.awaits_boot)
+    }
+
+    pub fn awaits_boot(&self) -> bool {
+        self.prologs.as_ref().is_some_and(|prologs| prologs.awaits_boot)
+    }
+
+    /// A script can run while some still do.
+    pub fn has_booting_nodes(&self) -> bool {
+        self.prologs.as_ref().is_some_and(|prologs| !prologs.booting.is_empty())
+    }
+
+    pub fn awaits_boot_of(&self, node: &str) -> bool {
+        let boots = |prologs: &Prologs| self.allocation.position(node).is_some_and(|at| prologs.booting.contains(at));
+        self.prologs.as_deref().is_some_and(boots)
+    }
+
+    /// The run counts as starting now.
+    pub fn restart_clock(&mut self, now: Timestamp) {
+        (self.started, self.time_suspended) = (now, Duration::ZERO);
+        self.suspended_since = self.suspended_since.map(|_| now);
+        self.trail.suspensions.clear();
     }
 
     /// Whether a prolog is running for it, on the controller or on a node.
@@ -120,7 +141,7 @@ impl Run {
         let nodes = &mut self.allocation.make_mut().nodes;
         *nodes = positions.iter().filter_map(|position| nodes.get(position as usize).cloned()).collect();
         if let Some(prologs) = &mut self.prologs {
-            for set in [&mut prologs.due, &mut prologs.ordered] {
+            for set in [&mut prologs.due, &mut prologs.ordered, &mut prologs.booting] {
                 *set = (0..).zip(positions.iter()).filter(|(_, old)| set.contains(*old)).map(|(new, _)| new).collect();
             }
         }

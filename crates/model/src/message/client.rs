@@ -134,6 +134,10 @@ pub enum Change {
     /// The nodes are a host list, node sets or `ALL`.
     #[n(5)]
     UpdateNodes(#[n(0)] Name, #[n(1)] Vec<NodeEdit>),
+    #[n(140)]
+    RebootNodes(#[n(0)] Name, #[n(1)] crate::RebootRequest),
+    #[n(141)]
+    UpdateSpared(#[n(0)] crate::SparedList, #[n(1)] crate::EditOperator, #[n(2)] Name),
     #[n(6)]
     CreatePartition(#[n(0)] Name, #[n(1)] Vec<PartitionEdit>),
     #[n(7)]
@@ -323,6 +327,9 @@ pub enum Watch {
     /// Ends once the job has no prolog left that `salloc` waits for: with no event, or with `Ended` if one failed.
     #[n(4)]
     Prologs(#[n(0)] JobId),
+    /// Like `Prologs`, but until all of the job's nodes are up.
+    #[n(140)]
+    Boots(#[n(0)] JobId),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

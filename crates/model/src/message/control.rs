@@ -193,6 +193,10 @@ pub enum JobEdit {
     Sharing(#[n(0)] Sharing),
     #[n(43)]
     Contiguous(#[n(0)] bool),
+    #[n(140)]
+    Reboot(#[n(0)] bool),
+    #[n(141)]
+    WaitAllNodes(#[n(0)] bool),
     #[n(44)]
     ResetAccrueTime,
     /// The count, and the time to wait if that is given.
@@ -272,4 +276,26 @@ pub enum NodeStateEdit {
     /// Drops the node's connection, so that it counts as not responding until it has registered again.
     #[n(7)]
     NotResponding,
+    #[n(140)]
+    PowerUp,
+    #[n(141)]
+    PowerDown,
+    #[n(142)]
+    PowerDownAsap,
+    #[n(143)]
+    PowerDownForce,
+    #[n(144)]
+    CancelReboot,
+}
+
+impl NodeStateEdit {
+    pub fn power_request(self) -> Option<crate::PowerRequest> {
+        match self {
+            Self::PowerUp => Some(crate::PowerRequest::Up),
+            Self::PowerDown => Some(crate::PowerRequest::Down),
+            Self::PowerDownAsap => Some(crate::PowerRequest::DownAsap),
+            Self::PowerDownForce => Some(crate::PowerRequest::DownForce),
+            _ => None,
+        }
+    }
 }

@@ -32,6 +32,11 @@ pub struct Registration {
     pub unkillable: Option<Unkillable>,
     #[cbor(n(120), default)]
     pub introduction: super::Introduction,
+    /// That from which it reaches the controller, if slurm.conf may not know it.
+    #[n(140)]
+    pub address: Option<Name>,
+    #[n(141)]
+    pub host_name: Option<Name>,
 }
 
 /// A process that has outlived `SIGKILL` for `UnkillableStepTimeout`.
@@ -145,6 +150,9 @@ pub enum Order {
     /// The dynamic node was deleted. It does not offer itself again until it has reread its files.
     #[n(122)]
     Dismissed,
+    /// Runs `RebootProgram`, unless the daemon has for an order of this time.
+    #[n(140)]
+    Reboot(#[n(0)] crate::Timestamp),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

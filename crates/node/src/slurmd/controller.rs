@@ -78,6 +78,7 @@ async fn register(
     let setup = node.setup();
     let (lead, receiver, sender) = controllers.connect(authenticator).await?;
     let mut link = Duplex::new(receiver, sender);
+    let address = super::power::own_address(&setup).await;
     let registration = Registration {
         node: setup.spec.name.clone(),
         incarnation: node.spool.incarnation,
@@ -86,6 +87,8 @@ async fn register(
         steps: node.state.borrow().steps.keys().copied().collect(),
         unkillable: node.unkillables.first(),
         introduction: node.introduction(),
+        address,
+        host_name: Some(hardware::short_host_name()),
     };
     link.queue(&Request::Register(Box::new(registration)))?;
     let patience = LONGEST_HEARTBEAT_INTERVAL.saturating_add(setup.settings.message_timeout);
@@ -147,6 +150,10 @@ async fn attend<R: Future<Output = ()>>(
                 node.state.borrow_mut().last_order = Some(Timestamp::now());
                 match order? {
                     Order::Shutdown => return Ok(()),
+                    order @ Order::Reboot(_) if node.setup().settings.power.shutdown_on_reboot => {
+                        node.obey(order);
+                        return Ok(());
+                    }
                     Order::Unwelcome(reason) => return Err(Break::Unwelcome(reason)),
                     // What is ordered after it goes by the new files.
                     order @ Order::Reconfigure => {

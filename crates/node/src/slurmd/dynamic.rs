@@ -73,7 +73,7 @@ fn claim_node(settings: &Settings, request: &ClaimRequest) -> Result<Name, Error
 }
 
 /// The one from which this machine reaches the controller. Connecting a datagram socket sends nothing.
-fn own_address(settings: &Settings) -> Option<IpAddr> {
+pub(super) fn own_address(settings: &Settings) -> Option<IpAddr> {
     let controller = (settings.controllers.first()?.reach_at().as_str(), settings.slurmctld_port);
     let controller = controller.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)?;
     let any = if controller.is_ipv6() { IpAddr::from(Ipv6Addr::UNSPECIFIED) } else { Ipv4Addr::UNSPECIFIED.into() };

@@ -11,6 +11,7 @@ mod escort;
 mod guests;
 mod node;
 mod pool;
+mod power;
 mod scripts;
 mod setup;
 mod spool;

@@ -57,6 +57,7 @@ pub struct State {
     pub last_order: Option<Timestamp>,
     /// The dynamic node was deleted.
     pub is_dismissed: bool,
+    pub last_reboot: Option<Timestamp>,
     /// `None` while there is no controller to send them to: its `Welcome` brings them all back.
     pub reports: Option<Vec<Report>>,
     /// The runs whose `EndRun` is not answered yet.
@@ -251,6 +252,7 @@ impl Node {
             Order::Launch(launch, program) => self.launch_script(launch, program),
             Order::RunScripts(launch) => scripts::launch(self, &launch),
             Order::Pulse => {}
+            Order::Reboot(issued) => super::power::reboot(self, issued),
             Order::CheckHealth => self.health_check_allowed.notify_one(),
             Order::Signal(run, signal, target) => self.command(run, |step| signal_for(step, signal, target)),
             Order::Suspend(run) => self.pause(run, true),

@@ -35,6 +35,17 @@ const CLUSTER: &str = "
     PartitionName=side Nodes=n[3-4] PriorityTier=2
 ";
 
+/// For every third cluster.
+const POWER_SAVING: &str = "
+    SuspendProgram=/suspend
+    ResumeProgram=/resume
+    RebootProgram=/reboot
+    SuspendTime=40
+    SuspendTimeout=10
+    ResumeTimeout=200
+    ResumeRate=3
+";
+
 /// A change whose sender has no answer yet.
 struct Asking {
     caller: Caller,
@@ -55,9 +66,11 @@ struct Simulation {
 /// The error says which invariant or promise was broken.
 pub fn simulate_faults(seed: u64, steps: usize) -> Result<(), String> {
     let mut chance = Rng::with_seed(seed);
-    let settings = format!("{}\n{CLUSTER}", scripts::invent_settings(&mut chance));
+    let power = if seed.is_multiple_of(3) { POWER_SAVING } else { "" };
+    let settings = format!("{}\n{power}\n{CLUSTER}", scripts::invent_settings(&mut chance));
     let whole = Config::parse(&reshaping::whole(&settings)).map_err(|faults| faults.to_string())?;
     let mut world = World::new(whole.clone());
+    world.machines_obey = !power.is_empty();
     world.add_dynamic_node(reshaping::DYNAMIC_NODE);
     let mut simulation = Simulation { settings, world, chance, asking: Vec::new(), promises: Promises::default() };
     for step in 0..steps {
@@ -145,12 +158,24 @@ impl Simulation {
             self.world.change(&operator, Change::UpdateNodes("ALL".into(), vec![NodeEdit::State(NodeStateEdit::Idle)]));
             self.world.change(&operator, Change::Control(all.clone(), JobVerb::Resume));
             self.world.change(&operator, Change::Control(all.clone(), JobVerb::Release));
-            self.world.pass(Duration::from_hours(1));
+            self.pass_in_peace(Duration::from_hours(1));
             if round >= 3 && !has_held(&self.world) {
                 break;
             }
             self.world.change(&operator, Change::Control(held.clone(), JobVerb::Cancel));
         }
-        self.world.pass(Duration::from_hours(2));
+        self.pass_in_peace(Duration::from_hours(2));
+    }
+
+    /// Nodes that are told to boot do so in time.
+    fn pass_in_peace(&mut self, time: Duration) {
+        if !self.world.machines_obey {
+            return self.world.pass(time);
+        }
+        let end = self.world.now() + time;
+        while self.world.now() < end {
+            self.world.pass(Duration::from_mins(2));
+            self.world.connect_all();
+        }
     }
 }

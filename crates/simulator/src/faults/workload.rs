@@ -9,7 +9,9 @@ use sluice_model::grammar::{ArraySpec, JobRef, Megabytes, NodeCount, TaskSet, Ti
 use sluice_model::message::{
     Adjustment, Change, JobEdit, JobFilter, JobVerb, NodeEdit, NodeStateEdit, RequeueScope, Submission, SubmissionKind,
 };
-use sluice_model::{Exit, Hold, JobId, JobRequest, MemoryRule, ResourceRequest, Sharing, StepRequest, Timestamp};
+use sluice_model::{
+    Exit, Hold, JobId, JobRequest, MemoryRule, RebootRequest, ResourceRequest, Sharing, StepRequest, Timestamp,
+};
 
 use super::promises::Promises;
 use crate::{Script, caller};
@@ -17,12 +19,21 @@ use crate::{Script, caller};
 pub(super) fn invent(chance: &mut Rng, promises: &Promises, now: Timestamp) -> (Caller, Change) {
     let user = caller(chance.u32(..3));
     let job = chance.choice(promises.recent_jobs()).unwrap_or(JobId(1));
-    match chance.u8(..20) {
+    match chance.u8(..21) {
         0..10 => (user, Change::Submit(submission(chance, job, now).into())),
         10..16 => (caller(0), Change::Control(filter(chance, job), verb(chance, job))),
         16 => (user, Change::CreateStep(job, StepRequest { overlap: chance.bool(), ..StepRequest::default() }.into())),
         17 => (user, Change::FinishAllocation(job, Exit::SUCCESS)),
         18 => (caller(0), Change::Top(vec![job.into()])),
+        19 => {
+            use NodeStateEdit::{CancelReboot, PowerDown, PowerDownAsap, PowerDownForce, PowerUp};
+            let node = format!("n{}", chance.u8(1..=4)).into();
+            let reboot = RebootRequest { is_asap: chance.bool(), ..RebootRequest::default() };
+            match [CancelReboot, PowerDown, PowerDownAsap, PowerDownForce, PowerUp].get(chance.usize(..7)) {
+                Some(state) => (caller(0), Change::UpdateNodes(node, vec![NodeEdit::State(*state)])),
+                None => (caller(0), Change::RebootNodes(node, reboot)),
+            }
+        }
         _ => {
             let states = [NodeStateEdit::Drain, NodeStateEdit::Down, NodeStateEdit::Idle, NodeStateEdit::Idle];
             let edits = chance.choice(states).map(NodeEdit::State).into_iter().collect();

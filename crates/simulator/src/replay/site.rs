@@ -33,6 +33,7 @@ pub(super) fn without_outside_world(mut config: Config) -> Config {
     (scripts.prolog, scripts.epilog, scripts.controller_prolog, scripts.controller_epilog) = Default::default();
     (settings.slurmd_timeout, settings.min_job_age, settings.max_job_count) = (None, Some(Duration::ZERO), u32::MAX);
     (settings.history.has_jobs, settings.history.has_steps) = (false, false);
+    (settings.power.suspend_program, settings.power.max_powered_nodes) = (None, None);
     settings.backfill.iter_mut().for_each(|backfill| backfill.pace = Pace::Replay);
     for partition in &mut config.partitions {
         (partition.allow_groups, partition.alloc_nodes, partition.root_only) = Default::default();

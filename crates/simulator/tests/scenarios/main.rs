@@ -19,6 +19,7 @@ mod node_failure;
 mod nodes;
 mod placement;
 mod policy_properties;
+mod power;
 mod preemption;
 mod priority;
 mod queueing;

@@ -131,6 +131,8 @@ impl Scenario {
                 "array" => request.array = Some(value.parse().unwrap()),
                 "hold" => request.hold = true,
                 "nice" => request.nice = Some(value.parse().unwrap()),
+                "reboot" => request.reboot = true,
+                "wait-all-nodes" => request.wait_all_nodes = Some(true),
                 "no-requeue" => request.requeue = Some(false),
                 "no-kill" => request.outlives_nodes = true,
                 "mail" => request.mail_types = Some(value.parse().unwrap()),

@@ -85,7 +85,10 @@ fn state(record: &mut Record, view: &JobView, style: &Style) {
     record.line().pair("JobState", job.state().name()).pair("Reason", view.reason.to_string().replace(' ', "_"));
     record.pair_or("Dependency", view.dependency_text(), NULL);
     record.line().pair("Requeue", u8::from(view.may_requeue)).pair("Restarts", job.restarts);
-    record.pair("BatchFlag", u8::from(job.is_batch())).pair("Reboot", 0).pair("ExitCode", view.exit_code());
+    record
+        .pair("BatchFlag", u8::from(job.is_batch()))
+        .pair("Reboot", u8::from(job.request().reboot))
+        .pair("ExitCode", view.exit_code());
     record.line_if_set("DerivedExitCode", style.details.then(|| view.derived_exit_code()));
 }
 

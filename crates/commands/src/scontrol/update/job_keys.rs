@@ -98,7 +98,7 @@ pub const JOB_KEYS: &[Keyword<Key>] = &[
     key("Priority", 2, "A fixed priority; 0 holds the job", |v| parsed(v).map(JobEdit::Priority)),
     key("Prefer", 3, "What the nodes should have", |v| clearable(v, Cause::InvalidPreference).map(JobEdit::Prefer)),
     key("QOS", 2, "The QOS; empty for none", |v| Ok(JobEdit::Qos(optional_name(v)))),
-    Keyword::refused("Reboot", 3, "Whether the nodes reboot first"),
+    key("Reboot", 3, "Whether the nodes reboot first", |v| yes_or_no(v).map(JobEdit::Reboot)),
     key("ReqCores", 4, "Cores on each socket", |v| parsed(v).map(JobEdit::CoresPerSocket)),
     key("ReqNodeList", 8, "Nodes to run on", |v| clearable(v, Cause::InvalidNodeName).map(JobEdit::RequiredNodes)),
     key("ReqNodes", 8, "The same as NumNodes", nodes),

@@ -27,22 +27,29 @@ use crate::getopt::Value;
 /// Takes the value of the entity's own key, and the other arguments.
 type Update = fn(&mut Session, &Value, &[Assignment]) -> Result<(), Failure>;
 
+#[derive(Clone, Copy)]
+pub enum Entity {
+    Named(Update),
+    /// Its key also takes `+=` and `-=`.
+    Spared,
+}
+
 const RESERVATION: &str = "ReservationName";
 const NODE: &str = "NodeName";
 
 /// The first row that any argument names decides, so that `Partition=` beside `JobId=` is a key of the job.
-pub const ENTITIES: &[Keyword<Update>] = &[
-    Keyword::acts("JobId", 3, "Jobs, by id", job::update_by_id),
-    Keyword::acts("JobName", 4, "Jobs, by name and perhaps UserId", job::update_by_name),
-    Keyword::acts("StepId", 4, "The time limit of a step, or of all steps of a job", job::update_steps),
-    Keyword::acts(RESERVATION, 3, "A reservation", reservation::update),
-    Keyword::acts("NodeName", 3, "Nodes", node::update),
-    Keyword::acts("PartitionName", 3, "A partition", partition::update),
-    Keyword::acts("Name", 4, "The same as JobName", job::update_by_name),
-    Keyword::acts("SlurmctldDebug", 2, "How much the controller logs", super::setup::update_level),
-    Keyword::refused("SuspendExcNodes", 11, "The nodes that power saving leaves on"),
-    Keyword::refused("SuspendExcParts", 11, "The partitions that power saving leaves on"),
-    Keyword::refused("SuspendExcStates", 11, "The states in which power saving leaves a node on"),
+pub const ENTITIES: &[Keyword<Entity>] = &[
+    Keyword::acts("JobId", 3, "Jobs, by id", Entity::Named(job::update_by_id)),
+    Keyword::acts("JobName", 4, "Jobs, by name and perhaps UserId", Entity::Named(job::update_by_name)),
+    Keyword::acts("StepId", 4, "The time limit of a step, or of all steps of a job", Entity::Named(job::update_steps)),
+    Keyword::acts(RESERVATION, 3, "A reservation", Entity::Named(reservation::update)),
+    Keyword::acts("NodeName", 3, "Nodes", Entity::Named(node::update)),
+    Keyword::acts("PartitionName", 3, "A partition", Entity::Named(partition::update)),
+    Keyword::acts("Name", 4, "The same as JobName", Entity::Named(job::update_by_name)),
+    Keyword::acts("SlurmctldDebug", 2, "How much the controller logs", Entity::Named(super::setup::update_level)),
+    Keyword::acts("SuspendExcNodes", 11, "The nodes that power saving leaves on", Entity::Spared),
+    Keyword::acts("SuspendExcParts", 11, "The partitions that power saving leaves on", Entity::Spared),
+    Keyword::acts("SuspendExcStates", 11, "The states in which power saving leaves a node on", Entity::Spared),
 ];
 
 /// What can be created and deleted.
@@ -76,7 +83,10 @@ pub fn run(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
             r#"Input line must include "NodeName", "PartitionName", "Reservation", "JobId", or "SlurmctldDebug""#,
         ))
     })?;
-    row.action()?(session, plain_value(&entity)?, &others)
+    match row.action()? {
+        Entity::Named(update) => update(session, plain_value(&entity)?, &others),
+        Entity::Spared => super::power::update_spared(session, &[entity].into_iter().chain(others).collect::<Vec<_>>()),
+    }
 }
 
 pub fn create(session: &mut Session, args: &[Value]) -> Result<(), Failure> {

@@ -51,17 +51,17 @@ pub const NODE_KEYS: &[Keyword<Key>] = &[
 ];
 
 pub const NODE_STATES: &[Keyword<NodeStateEdit>] = &[
-    Keyword::refused("CANCEL_REBOOT", 3, "Call off a reboot"),
+    Keyword::acts("CANCEL_REBOOT", 3, "Call off a reboot", NodeStateEdit::CancelReboot),
     Keyword::acts("DOWN", 3, "End the node's jobs and start no more", NodeStateEdit::Down),
     Keyword::acts("DRAIN", 3, "Start no more jobs", NodeStateEdit::Drain),
     Keyword::acts("FAIL", 3, "Start no more jobs, because the node is about to fail", NodeStateEdit::Fail),
     Keyword::acts("FUTURE", 3, "Take the node out of the cluster until it is resumed", NodeStateEdit::Future),
     Keyword::acts("IDLE", 3, "Clear DOWN, DRAIN and FAIL", NodeStateEdit::Idle),
     Keyword::acts("NoResp", 3, "Count the node as not responding", NodeStateEdit::NotResponding),
-    Keyword::refused("POWER_DOWN", 7, "Switch the node off"),
-    Keyword::refused("POWER_DOWN_ASAP", 12, "Drain the node, then switch it off"),
-    Keyword::refused("POWER_DOWN_FORCE", 12, "End the node's jobs and switch it off"),
-    Keyword::refused("POWER_UP", 7, "Switch the node on"),
+    Keyword::acts("POWER_DOWN", 7, "Switch the node off", NodeStateEdit::PowerDown),
+    Keyword::acts("POWER_DOWN_ASAP", 12, "Drain the node, then switch it off", NodeStateEdit::PowerDownAsap),
+    Keyword::acts("POWER_DOWN_FORCE", 12, "End the node's jobs and switch it off", NodeStateEdit::PowerDownForce),
+    Keyword::acts("POWER_UP", 7, "Switch the node on", NodeStateEdit::PowerUp),
     Keyword::acts("RESUME", 3, "Put the node back in service", NodeStateEdit::Resume),
     Keyword::acts("UNDRAIN", 3, "Clear DRAIN, but not DOWN", NodeStateEdit::Undrain),
 ];

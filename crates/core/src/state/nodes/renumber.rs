@@ -58,6 +58,7 @@ impl Cluster {
                 self.await_new_node(node);
             }
         }
+        self.index_power_anew();
         self.journal.changed.extend(self.edited_partitions.iter().cloned().map(RecordKey::Partition));
         self.journal.history.wants_census = true;
     }

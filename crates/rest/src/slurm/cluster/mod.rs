@@ -19,7 +19,7 @@ use std::marker::PhantomData;
 
 use http::Method;
 use sluice_model::message::{Query, Reply};
-use sluice_model::{Cause, Name, Uid};
+use sluice_model::{Name, Uid};
 use sluice_protocol::ClientError;
 
 use super::Done;
@@ -51,10 +51,6 @@ fn reconfigure(call: &mut Call, _: NoParameters) -> Result<Done, Problem> {
 /// Slurm reports an unknown node or reservation in `errors` alone.
 fn absent(noun: &str, name: &Name) -> Problem {
     Problem::new(Status::OK, 0, "No error", format_args!("there is no {noun} {name}"))
-}
-
-fn not_built(what: &str) -> Problem {
-    Cause::NotSupported.because(format!("{what} is not built yet")).into()
 }
 
 /// The controller's replies as they arrive, each of which has to be of the kind that `pick` takes.

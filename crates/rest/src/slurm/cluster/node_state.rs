@@ -4,7 +4,6 @@ use sluice_model::Cause;
 use sluice_model::derived::NodeState;
 use sluice_model::message::NodeStateEdit;
 
-use super::not_built;
 use crate::Problem;
 use crate::shape::{Vocabulary, words};
 
@@ -20,6 +19,12 @@ pub fn words_of(state: NodeState) -> Vec<StateWord> {
     StateWord::WORDS.iter().filter(|(_, name, _)| holds(name)).map(|(word, ..)| *word).collect()
 }
 
+/// `INVALID` if no reboot is asked for, or none with a next state.
+pub fn after_reboot(reboot: Option<sluice_model::Reboot>) -> StateWord {
+    let next = reboot.and_then(|reboot| reboot.next_state());
+    StateWord::WORDS.iter().find(|(_, name, _)| Some(*name) == next).map_or(StateWord::INVALID, |(word, ..)| *word)
+}
+
 pub fn edit_of(words: &[StateWord]) -> Result<Option<NodeStateEdit>, Problem> {
     use StateWord::*;
     Ok(Some(match words {
@@ -32,12 +37,14 @@ pub fn edit_of(words: &[StateWord]) -> Result<Option<NodeStateEdit>, Problem> {
         [NOT_RESPONDING] => NodeStateEdit::NotResponding,
         [RESUME] => NodeStateEdit::Resume,
         [UNDRAIN] => NodeStateEdit::Undrain,
-        [REBOOT_CANCELED] => return Err(not_built("rebooting nodes")),
-        _ if words.iter().any(|word| matches!(word, POWER_DOWN | POWER_UP | POWER_DRAIN | POWERED_DOWN)) => {
-            return Err(not_built("switching nodes on and off"));
-        }
+        [REBOOT_CANCELED] => NodeStateEdit::CancelReboot,
+        [POWER_UP] => NodeStateEdit::PowerUp,
+        [POWER_DOWN] => NodeStateEdit::PowerDown,
+        [POWER_DRAIN] | [POWER_DOWN, POWER_DRAIN] | [POWER_DRAIN, POWER_DOWN] => NodeStateEdit::PowerDownAsap,
+        [POWER_DOWN, POWERED_DOWN] | [POWERED_DOWN, POWER_DOWN] => NodeStateEdit::PowerDownForce,
         _ => {
-            let choices = "give one of DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, RESUME and UNDRAIN";
+            let choices =
+                "give one of DOWN, DRAIN, FAIL, FUTURE, IDLE, NOT_RESPONDING, POWER_DOWN, POWER_UP, RESUME and UNDRAIN";
             return Err(Cause::InvalidNodeState.because(choices).into());
         }
     }))

@@ -5,7 +5,7 @@ use sluice_model::message::{NodeView, Query, Reply, Visibility};
 use sluice_model::{Cause, Power, SLURM_VERSION};
 use sluice_protocol::ClientError;
 
-use super::node_state::{self, StateWord};
+use super::node_state;
 use super::scope::{Listing, OneNode};
 use super::{capped, replies, user_name};
 use crate::Version::{V41, V43};
@@ -126,6 +126,7 @@ fn state(t: &mut Table<NodeView>) {
     t.shows("reason", "Why it is out of service", |it| Some(it.status.reason.as_ref()?.text.clone()));
     t.shows("reason_changed_at", "Since when", |it| Amount::time(it.status.reason.as_ref().map(|it| it.at)));
     t.shows("reason_set_by_user", "Who gave the reason", |it| Some(user_name(it.status.reason.as_ref()?.by)));
+    t.shows("next_state_after_reboot", "INVALID if none", |it| vec![node_state::after_reboot(it.status.reboot)]);
     t.shows("resume_after", "When it goes back in service", |it| Amount::time(it.status.resume_at));
     t.shows_part("reservation", "A reservation that has it now", |it| &it.reservation);
 }
@@ -141,7 +142,6 @@ fn allocation(t: &mut Table<NodeView>) {
 }
 
 fn absent(t: &mut Table<NodeView>) {
-    t.shows("next_state_after_reboot", "INVALID: no reboot is asked for", |_| vec![StateWord::INVALID]);
     t.shows("gres_drained", "Always N/A", |_| "N/A");
     t.shows_blank::<f64>("tres_weighted", "Always 0");
     t.shows_blank::<u32>("cpu_binding", "Always 0");

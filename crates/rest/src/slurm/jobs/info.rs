@@ -431,7 +431,7 @@ fn lacking(t: &mut Table<JobInfo>) {
     t.shows("delay_boot", "Always 0", |_| or_zero(None));
     t.shows("tasks_per_board", "Always 0", |_| Amount::Is(0_u16));
     t.shows_blank::<u32>("sockets_per_board", "Always 0");
-    t.shows_blank::<bool>("reboot", "Always false");
+    t.shows("reboot", "Whether its nodes reboot first", |it| it.request().reboot);
     t.shows("profile", "Always NOT_SET", |_| vec![Profile::NOT_SET]);
     t.shows_blank::<Vec<String>>("power/flags", EMPTY);
     t.shows_blank::<Vec<ShowFlag>>("show_flags", EMPTY).until(V41);

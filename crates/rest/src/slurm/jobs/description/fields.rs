@@ -298,6 +298,10 @@ fn places(t: &mut Fields) {
     t.parses("licenses", "The licences, as matlab:2", |it, value: String| {
         judged(&value, Cause::InvalidLicences).map(|licences| it.edit(JobEdit::Licences(licences)))
     });
+    t.takes("reboot", "Whether its nodes reboot first", |it, value| it.edit(JobEdit::Reboot(value)));
+    t.takes("wait_all_nodes", "Whether it starts only when every node is up", |it, value| {
+        it.edit(JobEdit::WaitAllNodes(value))
+    });
     t.takes("contiguous", "Only nodes that follow one another", |it, value| it.edit(JobEdit::Contiguous(value)));
     t.takes("required_switches", "The most leaf switches", |it, value: Amount<u32>| {
         it.edit(value.number().map(|leaves| JobEdit::Switches(leaves, None)));
@@ -427,7 +431,6 @@ fn lacking(t: &mut Fields) {
     }
     t.declares::<Vec<CronWord>>("crontab/flags", REFUSED).and_ignores(Refused);
     t.declares::<Vec<X11Word>>("x11", REFUSED).and_ignores(Refused);
-    t.declares::<bool>("reboot", REFUSED).and_ignores(Refused);
 
     for name in ["batch_features", "cluster_constraint", "cpu_frequency"] {
         t.declares::<String>(name, UNBUILT).and_ignores(Unbuilt);
@@ -441,8 +444,6 @@ fn lacking(t: &mut Fields) {
     t.declares::<Vec<Profile>>("profile", UNBUILT).and_ignores(Unbuilt);
     t.declares::<Vec<String>>("spank_environment", UNBUILT).and_ignores(Unbuilt);
 
-    t.declares::<bool>("wait_all_nodes", "No meaning here")
-        .and_ignores(Moot("a job is only given nodes that are ready"));
     t.declares::<u32>("maximum_cpus", "No meaning here").and_ignores(Moot("a job gets the fewest CPUs that will do"));
     t.declares::<u32>("hetjob_group", "No meaning here").and_ignores(Moot("a component's place is that in its list"));
     t.declares::<String>("allocation_node_list", "No meaning here").and_ignores(Moot("it is the server's host"));

@@ -63,6 +63,14 @@ impl Candidate {
         }
     }
 
+    /// Whether the last `watch` found that nobody has led from this place in etcd, or that its keys are lost.
+    pub fn has_found_no_keys(&self) -> bool {
+        match &self.kind {
+            Kind::Folder(_) => false,
+            Kind::Etcd(standby) => standby.has_found_no_keys(),
+        }
+    }
+
     /// Fails with `Fault::InUse` if another leads, or won. `new_secret` is kept if there is no state yet.
     pub fn take_over(&mut self, new_secret: [u8; 32], now: Timestamp) -> Result<Store, Error> {
         match &mut self.kind {

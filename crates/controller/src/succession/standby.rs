@@ -114,7 +114,7 @@ impl Standby<'_, '_> {
             return Ok(None);
         }
         let vacant_for = self.vacant_since.get_or_insert_with(Instant::now).elapsed();
-        let delay = if is_eager { Some(Duration::ZERO) } else { self.delay() };
+        let delay = if self.life.accession == Accession::Start { Some(Duration::ZERO) } else { self.delay() };
         if self.door.is_dismissed() || delay.is_none_or(|delay| vacant_for < delay) {
             return Ok(None);
         }
@@ -127,6 +127,12 @@ impl Standby<'_, '_> {
         let settings: &Settings = &config.settings;
         let turn = RANK_DELAY.saturating_mul(self.life.rank.0.try_into().unwrap_or(u32::MAX));
         match (&settings.state_location, Note::read(settings)) {
+            // A new state would have the nodes kill every job, and would keep no other leader out.
+            (StateLocation::Etcd(etcd), _) if self.candidate.has_found_no_keys() => {
+                self.complain(format_args!("{etcd} holds no state; only a start of the primary makes one"));
+                None
+            }
+            (StateLocation::Etcd(..), _) | (_, Some(_)) if self.door.is_told_to_take_over() => Some(Duration::ZERO),
             (StateLocation::Etcd(..), _) | (_, Some(Note::Serving)) => Some(turn),
             (_, Some(Note::Stopped)) => {
                 let seconds = settings.failover.timeout.as_secs();

@@ -131,6 +131,10 @@ impl Standby {
         self.view.as_ref().is_some_and(View::is_current)
     }
 
+    pub fn has_found_no_keys(&self) -> bool {
+        self.view.as_ref().is_some_and(|view| view.status.reign.is_none())
+    }
+
     /// Watches until the place is vacant, or the leader shows that it lives.
     pub fn decide(&mut self) -> Result<Leadership, Fault> {
         let first = self.poll(PATIENCE)?.status.clone();

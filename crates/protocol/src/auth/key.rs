@@ -87,6 +87,13 @@ impl Key {
 
     /// After a failure, the keys in use stay.
     pub fn reload(&self) -> Result<(), Error> {
+        // A daemon that read the set while it was root must not go back to the key that the set replaced.
+        if let Some(set) = &self.origin.set
+            && set.exists()
+            && let Err(cause) = File::open(set)
+        {
+            return Err(Error::Authentication(format!("auth/slurm cannot use {}: {cause}", set.display())));
+        }
         let secrets = self.origin.read()?;
         *self.secrets.write().unwrap_or_else(PoisonError::into_inner) = secrets;
         Ok(())

@@ -1,7 +1,7 @@
 //! `sluice state`: shows, backs up, restores and moves the controller's state.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::{DirBuilderExt, chown};
+use std::os::unix::fs::{DirBuilderExt, lchown};
 use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
@@ -123,7 +123,8 @@ fn install(state: &State, location: &StateLocation, existing: Existing) -> Resul
 fn enter(folder: &Path, owner: Option<u32>) -> std::io::Result<()> {
     if !folder.exists() {
         std::fs::DirBuilder::new().recursive(true).mode(0o755).create(folder)?;
-        chown(folder, owner, None)?;
+        // Its owner may have put a link there by now, which a last slash would have followed too.
+        lchown(folder.components().as_path(), owner, None)?;
     }
     Ok(owner.map_or(Ok(()), |owner| seteuid(owner.into()))?)
 }

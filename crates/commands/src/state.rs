@@ -1,13 +1,13 @@
 //! `sluice state`: shows, backs up, restores and moves the controller's state.
 
 use std::collections::BTreeMap;
-use std::os::unix::fs::{DirBuilderExt, lchown};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
 use nix::unistd::{geteuid, seteuid};
 use sluice_config::{Settings, StateLocation, locate};
-use sluice_model::Record;
+use sluice_model::{Record, Uid};
 use sluice_store::{Existing, Leadership, Place, State, WriteVersion};
 
 use crate::console::{Failure, Output};
@@ -79,7 +79,7 @@ pub fn state(Arguments { action }: Arguments, out: &mut Output) -> Result<(), Fa
         }
         Action::Copy { from, to, overwriting } => {
             let from = source(&from);
-            match from.leadership().map_err(Failure::error)? {
+            match as_owner(&from, Place::leadership)? {
                 Leadership::Vacant => install(&read(&from)?, &to, overwriting.into()),
                 Leadership::Held { by } => Err(Failure::error(format_args!(
                     "{from}: {by} is using it, so a copy would miss what comes next; stop the controllers first"
@@ -102,31 +102,38 @@ fn source(location: &StateLocation) -> Place {
 }
 
 fn read(place: &Place) -> Result<State, Failure> {
-    place.read().map_err(Failure::error)
+    as_owner(place, Place::read)
 }
 
-/// Where a controller is to find it.
+/// Root must not follow what another user has put in a state's folder.
+fn as_owner<T>(place: &Place, work: impl FnOnce(&Place) -> Result<T, sluice_store::Error>) -> Result<T, Failure> {
+    let owner = match place {
+        Place::File(file) => file.symlink_metadata().ok().or_else(|| file.parent()?.metadata().ok()),
+        Place::Etcd(_) => None,
+    };
+    as_user(owner.map(|found| Uid(found.uid())), || work(place))
+}
+
+fn as_user<T>(user: Option<Uid>, work: impl FnOnce() -> Result<T, sluice_store::Error>) -> Result<T, Failure> {
+    let own = geteuid();
+    let Some(user) = user.filter(|_| own.is_root()) else { return work().map_err(Failure::error) };
+    seteuid(user.0.into()).map_err(Failure::error)?;
+    let outcome = work();
+    seteuid(own).map_err(Failure::error)?;
+    outcome.map_err(Failure::error)
+}
+
+/// Where a controller is to find it. That runs as SlurmUser, who must therefore own the files.
 fn install(state: &State, location: &StateLocation, existing: Existing) -> Result<(), Failure> {
-    let place = Place::of(location);
+    let mut owner = None;
     if let StateLocation::Folder(folder) = location {
-        // The controller runs as SlurmUser, so that is who must own the files.
-        let owner = match geteuid().is_root() {
-            true => Some(settings()?.slurm_uid().map_err(Failure::error)?.0),
-            false => None,
-        };
-        enter(folder, owner).map_err(|error| Failure::error(format_args!("{}: {error}", folder.display())))?;
+        let own = geteuid();
+        let user = if own.is_root() { settings()?.slurm_uid().map_err(Failure::error)? } else { Uid(own.as_raw()) };
+        sluice_daemon::create_folder_for(user, folder)
+            .map_err(|error| Failure::error(format_args!("{}: {error}", folder.display())))?;
+        owner = Some(user);
     }
-    place.write(state, existing).map_err(Failure::error)
-}
-
-/// Makes the folder if need be, and goes on as its owner.
-fn enter(folder: &Path, owner: Option<u32>) -> std::io::Result<()> {
-    if !folder.exists() {
-        std::fs::DirBuilder::new().recursive(true).mode(0o755).create(folder)?;
-        // Its owner may have put a link there by now, which a last slash would have followed too.
-        lchown(folder.components().as_path(), owner, None)?;
-    }
-    Ok(owner.map_or(Ok(()), |owner| seteuid(owner.into()))?)
+    as_user(owner, || Place::of(location).write(state, existing))
 }
 
 fn raise(place: &Place, out: &mut Output) -> Result<(), Failure> {
@@ -134,13 +141,13 @@ fn raise(place: &Place, out: &mut Output) -> Result<(), Failure> {
     if read(place)?.version == latest {
         return writeln!(out, "The write version is {latest} already.");
     }
-    let before = place.raise_version().map_err(Failure::error)?;
+    let before = as_owner(place, Place::raise_version)?;
     writeln!(out, "The write version went from {before} to {latest}. It applies from the next start of a leader.")
 }
 
 fn show(place: &Place, out: &mut Output) -> Result<(), Failure> {
     let state = read(place)?;
-    let leader = match place.leadership().map_err(Failure::error)? {
+    let leader = match as_owner(place, Place::leadership)? {
         Leadership::Held { by } => by,
         Leadership::Vacant => "none".into(),
     };

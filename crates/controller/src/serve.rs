@@ -1,7 +1,6 @@
 //! The daemon's start, and what it does while it leads.
 
 use std::error::Error;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, Mutex};
@@ -105,12 +104,8 @@ pub(crate) fn reread(earlier: &Config) -> Result<Shared<Config>, Fatal> {
 }
 
 fn create_state_folder(folder: &Path, owner: Uid) -> Result<(), Fatal> {
-    if folder.exists() {
-        return Ok(());
-    }
-    let created = std::fs::DirBuilder::new().recursive(true).mode(0o755).create(folder);
-    let owned = created.and_then(|()| std::os::unix::fs::chown(folder, Some(owner.0), None));
-    Ok(owned.map_err(|error| format!("cannot create StateSaveLocation {}: {error}", folder.display()))?)
+    let created = sluice_daemon::create_folder_for(owner, folder);
+    Ok(created.map_err(|error| format!("cannot create StateSaveLocation {}: {error}", folder.display()))?)
 }
 
 pub(crate) async fn serve(life: &mut Life<'_>, context: &Arc<Context>, mut stopped: Stopped) -> Result<Ending, Fatal> {

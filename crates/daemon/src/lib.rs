@@ -25,6 +25,7 @@ pub use self::log::{LogOptions, adjust_log, complain_early, fatal, log_schedulin
 use self::pid_file::PidFile;
 pub use self::pid_file::RunningDaemon;
 pub use self::signals::{Signal, Signals};
+pub use self::user::create_folder_for;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -1,11 +1,22 @@
 //! Giving up root.
 
 use std::ffi::CString;
+use std::fs::DirBuilder;
 use std::io;
-use std::os::unix::fs::lchown;
-use std::path::PathBuf;
+use std::os::unix::fs::{DirBuilderExt, lchown};
+use std::path::{Path, PathBuf};
 
 use nix::unistd::{Uid, User, geteuid, initgroups, setresgid, setresuid};
+
+/// A folder that is there already stays as it is.
+pub fn create_folder_for(owner: sluice_model::Uid, folder: &Path) -> io::Result<()> {
+    if folder.exists() {
+        return Ok(());
+    }
+    DirBuilder::new().recursive(true).mode(0o755).create(folder)?;
+    // Its owner may have put a link there by now, which a last slash would have followed too.
+    lchown(folder.components().as_path(), Some(owner.0), None)
+}
 
 pub(crate) fn become_user<'a>(uid: sluice_model::Uid, files: impl Iterator<Item = &'a PathBuf>) -> io::Result<()> {
     let uid = Uid::from_raw(uid.0);

@@ -34,6 +34,8 @@ struct Origin {
     single: PathBuf,
     /// It comes first, if it can be opened.
     set: Option<PathBuf>,
+    /// Only a set that nobody named may be missing.
+    is_set_named: bool,
     owners: Vec<Uid>,
 }
 
@@ -42,16 +44,21 @@ impl Origin {
         let named = |given: &Option<PathBuf>, variable| given.clone().or(std::env::var_os(variable).map(PathBuf::from));
         let single = named(&settings.key_files.single, "SLURM_SACK_KEY");
         let usual_set = single.is_none().then(|| settings.host_file("slurm.jwks"));
+        let named_set = named(&settings.key_files.set, "SLURM_SACK_JWKS");
         Self {
+            is_set_named: named_set.is_some(),
             single: single.unwrap_or_else(|| settings.host_file("slurm.key")),
-            set: named(&settings.key_files.set, "SLURM_SACK_JWKS").or(usual_set),
+            set: named_set.or(usual_set),
             owners: owners.into(),
         }
     }
 
     fn read(&self) -> Result<Vec<Secret>, Error> {
         // With neither to be had, the complaint is about the one that the site uses.
-        let set = self.set.as_ref().filter(|set| File::open(set).is_ok() || (set.exists() && !self.single.exists()));
+        let set = self
+            .set
+            .as_ref()
+            .filter(|set| self.is_set_named || File::open(set).is_ok() || (set.exists() && !self.single.exists()));
         let path = set.unwrap_or(&self.single);
         let read = || -> Result<_, Box<dyn std::error::Error>> {
             let bytes = key_file::read_secret(path, &self.owners, SHORTEST_KEY..=key_file::MAX_BYTES)?;

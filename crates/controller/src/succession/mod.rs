@@ -10,7 +10,7 @@ mod term;
 
 use std::path::Path;
 use std::process::{Command, Stdio};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use sluice_config::{Config, Settings};
@@ -31,6 +31,8 @@ use crate::serve::{self, Fatal, Options};
 const STRAGGLERS: Duration = Duration::from_millis(500);
 /// How long the end of a term waits for the threads that use the store.
 const LAST_USE: Duration = Duration::from_secs(10);
+/// How long a site's program may hold up a change of leader.
+const PROGRAM_PATIENCE: Duration = Duration::from_secs(30);
 const LOOK_INTERVAL: Duration = Duration::from_millis(2);
 
 /// What lasts from one spell to the next.
@@ -151,9 +153,14 @@ fn recover_store(mut context: Arc<Context>) -> Option<Store> {
 /// It is waited for, so that an address has moved before anything else happens.
 fn run_program(program: Option<&Path>) {
     let Some(program) = program else { return };
-    match Command::new(program).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status() {
-        Ok(status) if status.success() => {}
-        Ok(status) => tracing::error!("{} failed: {status}", program.display()),
+    let mut command = Command::new(program);
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let (ended, ending) = mpsc::channel();
+    let waiter = std::thread::Builder::new().name("script".into()).spawn(move || _ = ended.send(command.status()));
+    match waiter.and_then(|_| ending.recv_timeout(PROGRAM_PATIENCE).ok().transpose()) {
+        Ok(Some(status)) if status.success() => {}
+        Ok(Some(status)) => tracing::error!("{} failed: {status}", program.display()),
+        Ok(None) => tracing::error!("{} still runs after {PROGRAM_PATIENCE:?}; going on", program.display()),
         Err(error) => tracing::error!("cannot run {}: {}", program.display(), describe(&error)),
     }
 }

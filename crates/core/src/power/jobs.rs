@@ -74,7 +74,7 @@ impl Cluster {
         }
     }
 
-    fn jobs_on_awaiting(&self, node: NodeIndex) -> (Vec<JobId>, Vec<JobId>) {
+    pub(super) fn jobs_on_awaiting(&self, node: NodeIndex) -> (Vec<JobId>, Vec<JobId>) {
         let name = self.nodes.name(node);
         let awaits =
             |id: &JobId| self.jobs.get(*id).and_then(|job| job.run()).is_some_and(|it| it.awaits_boot_of(&name));

@@ -12,6 +12,7 @@
 mod availability;
 mod boot;
 mod calls;
+mod devices;
 mod jobs;
 pub(crate) mod reboot;
 pub(crate) mod requests;

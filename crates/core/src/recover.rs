@@ -63,7 +63,7 @@ impl Cluster {
             });
         }
 
-        let nodes = Nodes::new(&config, &mut statuses, now);
+        let nodes = Nodes::new(&config, &mut statuses, recovery, now);
         stale.extend(statuses.into_keys().map(RecordKey::Node));
         let has_dynamic_nodes = config.nodes.len() > files.nodes.len();
         let refit = |it: Shared<Partition>| if has_dynamic_nodes { config.refit(&it).into() } else { it };

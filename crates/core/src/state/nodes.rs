@@ -14,7 +14,7 @@ use sluice_model::{
 use sluice_scheduler::{Holding, Inventory, NodeIndex, NodeSet, PowerMap, Wake};
 
 use super::Timer;
-use crate::{Cluster, Effect, Note};
+use crate::{Cluster, Effect, Note, Recovery};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Nodes {
@@ -73,12 +73,13 @@ fn initial_status(spec: &NodeSpec, now: Timestamp) -> NodeStatus {
 
 impl Nodes {
     /// Takes the statuses of the configured nodes out of `saved`.
-    pub fn new(config: &Config, saved: &mut BTreeMap<Name, NodeStatus>, now: Timestamp) -> Self {
+    pub fn new(config: &Config, saved: &mut BTreeMap<Name, NodeStatus>, recovery: Recovery, now: Timestamp) -> Self {
         let state = |spec: &NodeSpec| {
-            // A node that slurm.conf takes out of service stays out, whatever was saved of it while it was in.
+            // At a plain start, a node that slurm.conf takes out of service is out, even if it was saved while in.
             let initial = initial_status(spec, now);
+            let is_taken_out = recovery == Recovery::Jobs && !is_open(&initial) && !initial.future;
             let status = match saved.remove(&spec.name) {
-                Some(saved) if is_open(&saved) && !is_open(&initial) && !initial.future => {
+                Some(saved) if is_taken_out && is_open(&saved) && saved.definition.is_none() => {
                     NodeStatus { down: initial.down, drain: initial.drain, reason: initial.reason, ..saved }
                 }
                 saved => saved.unwrap_or(initial),

@@ -8,12 +8,12 @@ use sluice_scheduler::{Holding, Ledger, NodeIndex, Roster};
 
 use super::{Nodes, Presence};
 use crate::cluster::site;
-use crate::{Cluster, Effect};
+use crate::{Cluster, Effect, Recovery};
 
 impl Nodes {
     /// Also returns each earlier node's new index. Which nodes are in service is left to `change_node`.
     fn renumbered(&self, config: &Config, now: Timestamp) -> (Self, Vec<Option<NodeIndex>>) {
-        let mut nodes = Self::new(config, &mut BTreeMap::new(), now);
+        let mut nodes = Self::new(config, &mut BTreeMap::new(), Recovery::Everything, now);
         let places: Vec<_> = self.states.iter().map(|state| nodes.inventory.find(&state.status.name)).collect();
         for (state, node) in self.states.iter().zip(&places).filter_map(|(state, place)| Some((state, (*place)?))) {
             nodes.states[node] = state.clone();

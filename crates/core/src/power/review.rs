@@ -18,6 +18,10 @@ impl Cluster {
     }
 
     fn review_node(&mut self, node: NodeIndex) {
+        // Power saving was turned off while its jobs waited for their turn at `ResumeProgram`.
+        if !self.nodes.saves_power && self.nodes.state(node).status.power.state == PowerState::Off {
+            self.lose_jobs_to_failed_boot(node);
+        }
         self.end_overdue_wait(node);
         self.issue_reboot_if_due(node);
         self.bring_up_to_date(node);

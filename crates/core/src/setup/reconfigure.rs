@@ -4,8 +4,8 @@ use sluice_config::{Config, KeptOfPartitions};
 use sluice_model::grammar::HostList;
 use sluice_model::message::Order;
 use sluice_model::{
-    Cause, DownCause, Drain, InitialNodeState, JobId, Name, NodeReason, NodeSpec, Outcome, Partition, RecordKey,
-    Refusal, Shared, Uid,
+    Cause, DownCause, Drain, InitialNodeState, JobId, Name, NodeReason, NodeSpec, Outcome, Partition, PowerState,
+    RecordKey, Refusal, Shared, Uid,
 };
 use sluice_scheduler::{NodeIndex, Roster};
 
@@ -146,6 +146,11 @@ impl Cluster {
                 InitialNodeState::Down if is_idle => status.down = Some(DownCause::Operator),
                 InitialNodeState::Down | InitialNodeState::Drain => status.drain = Some(Drain::Drain),
                 InitialNodeState::Fail => status.drain = Some(Drain::Fail),
+                // No machine has been this node yet, so only `ResumeProgram` can bring one.
+                InitialNodeState::Cloud if is_idle && status.incarnation.is_none() => {
+                    status.power.state = PowerState::Off;
+                    return;
+                }
                 _ => return,
             }
             status.reason = status.reason.take().or(reason);

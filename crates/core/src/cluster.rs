@@ -32,7 +32,6 @@ pub struct Cluster {
     /// `files`, with the dynamic nodes.
     pub(crate) config: Shared<Config>,
     pub(crate) files: Shared<Config>,
-    pub(crate) reconfigured: Option<Timestamp>,
     pub(crate) now: Timestamp,
 
     // The durable records.
@@ -94,7 +93,6 @@ impl Cluster {
     pub(crate) fn without_jobs(config: Shared<Config>, nodes: Nodes, pools: Vec<Pool>, now: Timestamp) -> Self {
         Self {
             files: config.clone(),
-            reconfigured: None,
             config,
             now,
             counters: Counters::default(),

@@ -92,6 +92,9 @@ pub struct Counters {
     pub last_reservation: u64,
     #[cbor(n(21), default)]
     pub last_arrival: u64,
+    /// A node that was away then has yet to read its files anew.
+    #[n(120)]
+    pub reconfigured: Option<crate::Timestamp>,
 }
 
 /// Keys are per user, so that nobody can fetch or pre-empt another's answer.

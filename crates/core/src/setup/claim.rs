@@ -69,7 +69,7 @@ impl Cluster {
 
     /// For a daemon that may have been away when the others were told.
     pub(crate) fn repeat_reconfiguration(&mut self, name: &Name, machine: &Machine) {
-        if self.reconfigured.is_some_and(|time| machine.daemon_started < time) {
+        if self.counters.reconfigured.is_some_and(|time| machine.daemon_started < time) {
             self.order(name, Order::Reconfigure);
         }
     }

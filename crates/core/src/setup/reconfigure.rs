@@ -34,7 +34,8 @@ impl Cluster {
         }
         let stale = std::mem::replace(&mut self.edited_partitions, edited.into_iter().collect());
         self.journal.changed.extend(stale.into_iter().map(RecordKey::Partition));
-        (self.files, self.reconfigured) = (files, Some(self.now));
+        (self.files, self.counters.reconfigured) = (files, Some(self.now));
+        self.changed(RecordKey::Counters);
         self.reset_spared(&config.settings);
         self.reshape(config.clone(), partitions);
         self.index_jobs_anew();

@@ -34,4 +34,4 @@ pub use cluster::{Cluster, Stage};
 pub use life::attendance::{Attendance, Attended};
 pub use output::{ControllerScript, Effect, Mail, MailEvent, Note, Output};
 pub use power::{PowerCall, PowerProgram};
-pub use recover::Recovery;
+pub use recover::{Recovery, stranded_runs};

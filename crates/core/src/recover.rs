@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sluice_config::Config;
 use sluice_model::{
-    Counters, Job, JobKind, JobSpec, Name, NodeStatus, Partition, Record, RecordKey, Shared, SpecId, Timestamp,
+    Counters, Job, JobKind, JobSpec, Name, NodeStatus, Partition, Phase, Record, RecordKey, Shared, SpecId, Timestamp,
 };
 
 use crate::setup::{lasting_overrides, with_dynamic_nodes};
@@ -135,6 +135,15 @@ impl Cluster {
             }
         }
     }
+}
+
+/// How many running jobs hold a node that these files lack.
+pub fn stranded_runs(files: &Config, records: &[Record]) -> usize {
+    let is_stranded = |job: &Job<SpecId>| match &job.phase {
+        Phase::Running(run) => run.held().any(|(_, share)| files.node(&share.node).is_none()),
+        _ => false,
+    };
+    records.iter().filter(|record| matches!(record, Record::Job(job) if is_stranded(job))).count()
 }
 
 fn has_jobs(records: &[Record], specs: &Specs, partition: &Name) -> bool {

@@ -14,11 +14,12 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use sluice_config::{Config, Settings};
+use sluice_core::stranded_runs;
 use sluice_daemon::{Daemon, Signals, is_own_address, is_own_name};
 use sluice_model::message::Rank;
 use sluice_model::{Shared, describe};
 use sluice_protocol::{Authenticator, Tokens};
-use sluice_store::Store;
+use sluice_store::{OnDamage, Store};
 use tokio::runtime::Builder;
 
 use self::note::Note;
@@ -83,7 +84,7 @@ pub(crate) fn live(
     }
     while let Some(store) = standby::stand_by(&mut life)? {
         if life.is_ready {
-            life.reread();
+            life.reread(Some(&store));
         }
         if life.lead(store)? == Ending::Stop {
             break;
@@ -100,9 +101,11 @@ impl Life<'_> {
         }
     }
 
-    fn reread(&mut self) {
+    /// A standby has no store, and so no jobs to check the files against.
+    fn reread(&mut self, store: Option<&Store>) {
         self.authenticator.reload();
-        match serve::reread(&self.config).and_then(|config| Ok((Tokens::configured(&config.settings)?, config))) {
+        let read = serve::reread(&self.config).and_then(|config| self.check_runs(config, store));
+        match read.and_then(|config| Ok((Tokens::configured(&config.settings)?, config))) {
             Ok((tokens, config)) => {
                 self.authenticator.replace_tokens(tokens);
                 crate::reconfigure::follow_log(&self.config.settings, &config.settings);
@@ -110,6 +113,19 @@ impl Life<'_> {
             }
             Err(error) => tracing::error!("the configuration stays as it was: {error}"),
         }
+    }
+
+    /// The last leader would have refused such a file too.
+    fn check_runs(&self, config: Shared<Config>, store: Option<&Store>) -> Result<Shared<Config>, Fatal> {
+        if let Some(store) = store
+            && self.config.nodes.iter().any(|node| config.node(&node.name).is_none())
+        {
+            let records = store.load(OnDamage::Skip)?;
+            if stranded_runs(&config, &records) > stranded_runs(&self.config, &records) {
+                return Err("it would remove a node on which a job runs".into());
+            }
+        }
+        Ok(config)
     }
 
     fn lead(&mut self, store: Store) -> Result<Ending, Fatal> {

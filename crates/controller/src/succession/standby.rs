@@ -97,7 +97,7 @@ impl Standby<'_, '_> {
                 self.life.daemon.reopen_log(None);
             }
             if signal == Some(Signal::Reconfigure) {
-                self.life.reread();
+                self.life.reread(None);
             }
         }
     }

@@ -36,6 +36,12 @@ pub(crate) fn update(cluster: &mut Cluster, caller: &Caller, named: &str, edits:
             edit_status(status, &inventory.specs()[*node], edit, caller.uid(), cluster.now)?;
         }
     }
+    for (at, status) in statuses.iter_mut().enumerate() {
+        // A cloud node that leaves `FUTURE` has no machine yet.
+        if is_cloud(at) && !status.future && cluster.nodes.state(nodes[at]).status.future {
+            status.power.state = PowerState::Off;
+        }
+    }
     for (node, status) in nodes.iter().zip(&statuses) {
         check(status, &inventory.specs()[*node])?;
         if edits.iter().any(|edit| matches!(edit, NodeEdit::Gres(_))) && !has_possible_gres(cluster, *node, status) {

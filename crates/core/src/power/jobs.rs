@@ -34,8 +34,12 @@ impl Cluster {
         }
     }
 
+    pub(super) fn can_reboot(&self) -> bool {
+        self.nodes.saves_power || self.settings().power.reboot_program.is_some()
+    }
+
     fn reboots_for(&self, job: &Job) -> bool {
-        job.request().reboot && (self.nodes.saves_power || self.settings().power.reboot_program.is_some())
+        job.request().reboot && self.can_reboot()
     }
 
     /// A script needs only its own node, unless the job or the site says otherwise.

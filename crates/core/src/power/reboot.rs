@@ -49,9 +49,12 @@ pub(crate) fn request(
 }
 
 /// `--reboot`. The job gets whole nodes, as no other would survive on them.
-pub(crate) fn before_job(caller: &Caller, request: &mut JobRequest) -> Result<(), Refusal> {
+pub(crate) fn before_job(cluster: &Cluster, caller: &Caller, request: &mut JobRequest) -> Result<(), Refusal> {
     if !caller.is_administrator() {
         return Err(Cause::AccessDenied.because("rebooting of nodes is only allowed for admins"));
+    }
+    if !cluster.can_reboot() {
+        return Err(Cause::Disabled.because("--reboot needs RebootProgram or power saving"));
     }
     request.reboot = true;
     if request.resources.sharing != Some(Sharing::ExclusiveTopo) {

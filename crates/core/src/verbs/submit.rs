@@ -88,7 +88,7 @@ fn accept(
 ) -> Result<Accepted, Refusal> {
     check_program(cluster, kind, &request)?;
     if request.reboot {
-        crate::power::reboot::before_job(caller, &mut request)?;
+        crate::power::reboot::before_job(cluster, caller, &mut request)?;
     }
     let fit = if request.hold { Fit::Later } else { Fit::Now };
     apply_defaults(cluster, caller, &mut request, fit)?;

@@ -115,7 +115,7 @@ fn edit_job(cluster: &Cluster, caller: &Caller, job: &mut Job, edit: &JobEdit) -
         }
         JobEdit::SetAside(_) if !cluster.settings().jobs_set_cores_aside => return Err(Cause::AccessDenied.into()),
         JobEdit::Reboot(true) if is_pending => {
-            return crate::power::reboot::before_job(caller, &mut job.spec.make_mut().request);
+            return crate::power::reboot::before_job(cluster, caller, &mut job.spec.make_mut().request);
         }
         JobEdit::Priority(priority) => return set_priority(cluster, caller, job, *priority),
         JobEdit::ArrayThrottle(_) if job.array.is_none() => {

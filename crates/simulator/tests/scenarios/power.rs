@@ -189,6 +189,21 @@ fn a_reboot_comes_before_the_next_job_and_ends_in_the_next_state() {
 }
 
 #[test]
+fn a_reboot_that_nothing_could_carry_out_is_refused() {
+    assert_eq!(Scenario::with_nodes(1).acting_as(0).try_submit("reboot"), Err(Cause::Disabled));
+}
+
+#[test]
+fn a_cloud_node_that_comes_back_from_the_future_is_off() {
+    let mut cluster = cloud("");
+    cluster.acting_as(0).switch("c1", NodeStateEdit::Future).unwrap();
+    cluster.switch("c1", NodeStateEdit::Resume).unwrap();
+    assert_eq!(cluster.shown("c1"), "idle~");
+    cluster.submit("on=c1");
+    assert_eq!(cluster.calls(), "Resume c1");
+}
+
+#[test]
 fn a_job_of_an_administrator_has_its_nodes_rebooted_first() {
     let mut cluster = Scenario::with_nodes_and(1, "RebootProgram=/reboot\nSlurmctldParameters=reboot_from_controller");
     assert_eq!(cluster.acting_as(1).try_submit("reboot"), Err(Cause::AccessDenied));

@@ -63,7 +63,8 @@ impl Cluster {
     pub(super) fn is_idle(&self, node: NodeIndex) -> bool {
         let state = self.nodes.state(node);
         let is_at_work = state.presence == Presence::Connected && state.status.is_up();
-        !self.nodes.has_jobs(node) && !(is_at_work && self.nodes.epilogs_owed_by(node).next().is_some())
+        let runs_epilog = is_at_work && self.nodes.epilogs_owed_by(node).next().is_some();
+        !self.nodes.has_jobs(node) && !runs_epilog
     }
 
     /// Starts or stops the count towards `SuspendTime`, and drops a request to come up that is met already.

@@ -154,8 +154,8 @@ def faults(folder: Path) -> Iterator[str]:
             continue
         if not answer and operation.method != "GET":
             continue
-        # There is no cloud instance to find, and reconfiguring is no read.
-        if operation.method == "GET" and answer["errors"] and not re.search("instance|reconfigure", name):
+        # There is no cloud instance to find.
+        if operation.method == "GET" and answer["errors"] and "instance" not in name:
             yield f"{name}: {answer['errors'][0]['description']}"
         found = breaches(our_document, our_description, answer)
         # Slurm's document gives this route the schema of /jobs/, which its answer is nothing like.

@@ -52,7 +52,7 @@ async fn converse(
                 }
                 break;
             }
-            Request::Register(_) => asker.identity_without_token(),
+            Request::Register(_) | Request::Relay => asker.identity_without_token(),
             _ => asker.identity(),
         };
         let identity = match identity {
@@ -87,6 +87,10 @@ async fn converse(
             Request::Succession(asked) => succession::answer(context, asked, &mut sender).await?,
             // They need no caller.
             Request::Present(_) | Request::Accounting => {}
+            Request::Relay => {
+                node_link::serve_relay(context, receiver, sender).await;
+                break;
+            }
             Request::Register(registration) => {
                 node_link::serve(context, registration, receiver, sender).await;
                 break;

@@ -37,8 +37,10 @@ pub(crate) enum Input {
     Received(ReceiptId),
     Reconfigure(Shared<Config>, oneshot::Sender<Reply>),
     Register(Box<Registration>, Link),
-    Reports(Name, LinkId, Vec<Report>),
+    Report(Name, LinkId, Report),
     LinkClosed(Name, LinkId),
+    /// Any of the three before.
+    FromNodes(Vec<Input>),
     Attend(Attended, Attendance),
     ScriptEnded(ControllerScript, Exit),
     /// Answered once it is committed.
@@ -147,17 +149,16 @@ impl Engine {
                 self.newcomers.push((registration, link));
             }
             Input::Register(registration, link) => self.register(*registration, link),
-            Input::Reports(node, link, reports) if self.links.get(&node) == Some(&link) => {
-                for report in reports {
-                    let _call = self.context.statistics.begin_report(&report, self.context.slurmd_uid);
-                    self.cluster.report(&node, report);
-                }
+            Input::Report(node, link, report) if self.links.get(&node) == Some(&link) => {
+                let _call = self.context.statistics.begin_report(&report, self.context.slurmd_uid);
+                self.cluster.report(&node, report);
             }
             Input::LinkClosed(node, link) if self.links.get(&node) == Some(&link) => {
                 self.links.remove(&node);
                 self.cluster.disconnected(&node);
             }
-            Input::Reports(..) | Input::LinkClosed(..) => {}
+            Input::Report(..) | Input::LinkClosed(..) => {}
+            Input::FromNodes(inputs) => inputs.into_iter().for_each(|input| self.apply(input)),
             Input::Attend(attended, attendance) => self.count_attendant(attended, attendance),
             Input::ScriptEnded(script, exit) => self.cluster.controller_script_ended(script, exit),
             Input::Accounting(news, answer) => {
@@ -244,7 +245,8 @@ impl Engine {
                     }
                     Input::Reconfigure(_, answer) => _ = answer.send(Reply::Refused(refusal.clone())),
                     Input::Attend(..) | Input::Stop => self.apply(input),
-                    Input::Received(_) | Input::Register(..) | Input::Reports(..) | Input::LinkClosed(..) => {}
+                    Input::Received(_) => {}
+                    Input::Register(..) | Input::Report(..) | Input::LinkClosed(..) | Input::FromNodes(_) => {}
                     // The link breaks, and the next one repeats it.
                     Input::Accounting(..) => {}
                     // The reloaded state has it run again.

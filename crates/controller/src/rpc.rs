@@ -18,7 +18,7 @@ impl From<Kind> for Rpc {
 
 const PING: Kind = Kind(1008, "REQUEST_PING");
 const RECONFIGURE: Kind = Kind(1003, "REQUEST_RECONFIGURE");
-const REGISTRATION: Kind = Kind(1002, "MESSAGE_NODE_REGISTRATION_STATUS");
+pub(crate) const REGISTRATION: Kind = Kind(1002, "MESSAGE_NODE_REGISTRATION_STATUS");
 const SHUTDOWN: Kind = Kind(1005, "REQUEST_SHUTDOWN");
 const JOB_NOTIFY: Kind = Kind(4022, "REQUEST_JOB_NOTIFY");
 const SUSPEND: Kind = Kind(5014, "REQUEST_SUSPEND");
@@ -31,6 +31,7 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
     match request {
         Request::Query(Query::Accounted | Query::Caller | Query::LastUpdate | Query::Edition)
         | Request::Accounting
+        | Request::Relay
         | Request::Succession(_)
         | Request::Present(_) => None,
         Request::Query(query) => Some(of_query(query)),

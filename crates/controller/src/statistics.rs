@@ -17,12 +17,12 @@ const SECONDS_IN_A_DAY: i64 = 86_400;
 const CLOCK_READINGS: usize = 1000;
 const WAITING_ORDERS_SHOWN: usize = 25;
 
-/// The orders that wait to be written to one node's connection.
-pub(crate) type Backlog = Mutex<VecDeque<Kind>>;
+/// The orders that wait to be written to one connection, each with its node.
+pub(crate) type Backlog = Mutex<VecDeque<(Kind, Name)>>;
 
 pub(crate) struct Recorder {
     tallies: Mutex<Tallies>,
-    backlogs: Mutex<BTreeMap<Name, Weak<Backlog>>>,
+    backlogs: Mutex<Vec<Weak<Backlog>>>,
     clock_latency: Duration,
 }
 
@@ -98,9 +98,18 @@ impl Recorder {
         Call { recorder: self, kind, user, began: Instant::now() }
     }
 
-    pub fn new_backlog(&self, node: &Name) -> Arc<Backlog> {
-        let backlog = Arc::default();
-        lock(&self.backlogs).insert(node.clone(), Arc::downgrade(&backlog));
+    pub fn count_registration(&self, user: Uid) {
+        lock(&self.tallies).add(rpc::REGISTRATION, user, |calls| calls.count += 1);
+    }
+
+    pub fn new_backlog(&self) -> Arc<Backlog> {
+        let (backlog, mut backlogs) = (Arc::default(), lock(&self.backlogs));
+        if backlogs.len() == backlogs.capacity() {
+            backlogs.retain(|earlier| earlier.strong_count() > 0);
+            let open = backlogs.len();
+            backlogs.reserve(open);
+        }
+        backlogs.push(Arc::downgrade(&backlog));
         backlog
     }
 
@@ -171,8 +180,8 @@ impl Recorder {
     /// Statistics with nothing else in them.
     fn waiting_orders(&self) -> Statistics {
         let (mut counts, mut first) = (BTreeMap::<Kind, u64>::new(), Vec::new());
-        for (node, backlog) in lock(&self.backlogs).iter().filter_map(|(node, it)| Some((node, it.upgrade()?))) {
-            for &kind in lock(&backlog).iter() {
+        for backlog in lock(&self.backlogs).iter().filter_map(Weak::upgrade) {
+            for &(kind, ref node) in lock(&backlog).iter() {
                 *counts.entry(kind).or_default() += 1;
                 first.extend((first.len() < WAITING_ORDERS_SHOWN).then(|| (kind.into(), node.clone())));
             }

@@ -101,7 +101,7 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
         Request::Accounting => Audience::Anyone,
         // The token is its own proof.
         Request::Present(_) => Audience::Anyone,
-        Request::Register(_) => Audience::Nodes,
+        Request::Register(_) | Request::Relay => Audience::Nodes,
         Request::Succession(Succession::Inquire) => Audience::Anyone,
         Request::Succession(Succession::TakeOver | Succession::GiveWay(_) | Succession::Dismiss) => {
             Audience::Administrators

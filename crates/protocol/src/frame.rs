@@ -13,6 +13,8 @@ use crate::Error;
 pub const MAX_FRAME: usize = 64 << 20;
 const HEADER: usize = size_of::<u32>();
 const SMALLEST_READ: usize = 4 << 10;
+/// A buffer grows up to this while reads fill it, so that a stream of messages takes few of them.
+const LARGEST_READ: usize = 64 << 10;
 /// An emptied buffer that has grown beyond this is freed.
 const LARGEST_IDLE_BUFFER: usize = 256 << 10;
 
@@ -95,14 +97,15 @@ impl Inbox {
         self.buffer.len()
     }
 
-    /// Room for the next read. It doubles only when unread bytes fill the buffer.
+    /// Room for the next read. It doubles only when bytes that have arrived fill the buffer.
     pub(crate) fn spare(&mut self) -> &mut [u8] {
+        let was_filled = self.end == self.buffer.len();
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
         }
-        if self.end == self.buffer.len() {
-            self.buffer.resize((self.end * 2).max(SMALLEST_READ), 0);
+        if self.end == self.buffer.len() || was_filled && self.buffer.len() < LARGEST_READ {
+            self.buffer.resize((self.buffer.len() * 2).max(SMALLEST_READ), 0);
         }
         &mut self.buffer[self.end..]
     }

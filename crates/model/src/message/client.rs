@@ -42,6 +42,9 @@ pub enum Request {
     KeptChange(#[n(0)] Nonce, #[n(1)] Fingerprint, #[n(2)] Change),
     #[n(112)]
     Succession(#[n(0)] super::Succession),
+    /// From here on the connection carries many nodes, in `FromRelay` and `ToRelay`.
+    #[n(200)]
+    Relay,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

@@ -9,6 +9,7 @@ mod control;
 pub mod launch;
 mod node;
 mod priority;
+mod relay;
 mod setup;
 mod standing;
 mod statistics;
@@ -25,6 +26,7 @@ pub use config_file::{ConfigFile, Edition};
 pub use control::{Adjustment, JobEdit, JobFilter, JobVerb, NodeEdit, NodeStateEdit, RequeueScope, SignalTarget};
 pub use node::{BatchLaunch, BatchProgram, Order, Registration, Report, ScriptLaunch, StepOutcome, Unkillable};
 pub use priority::{PriorityFactors, PriorityView};
+pub use relay::{Channel, FromRelay, ToRelay};
 pub use setup::{ClaimRequest, Introduction, Joining, Tuning};
 pub use standing::{AssociationView, Consumption, FairShare, QosView, Standing, StandingFilter, StandingKind};
 pub use statistics::{

@@ -3,6 +3,7 @@
 //! One binary answers to every name, through a link (`sbatch ...`) or by its first argument (`sluice sbatch ...`).
 
 mod allocation;
+mod bench;
 mod check;
 mod columns;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand, value_parser};
 
 use crate::console::{self, Failure};
-use crate::{check, import, link, manuals, simulate, state, up};
+use crate::{bench, check, import, link, manuals, simulate, state, up};
 
 /// A cluster workload manager that replaces Slurm 25.05
 #[derive(Parser)]
@@ -45,6 +45,8 @@ enum Action {
     Import(import::Arguments),
     /// Replay a trace of jobs through the scheduler, to try a policy out
     Simulate(simulate::Arguments),
+    /// Measure a controller on this machine, with emulated nodes and clients
+    Bench(bench::Arguments),
     /// Show, back up, restore or move the controller's state
     State(state::Arguments),
     /// Print the server_pin by which clients that have only a token know the daemons
@@ -83,6 +85,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         Action::Check { file } => check::check(file, out),
         Action::Import(arguments) => import::import(arguments, out),
         Action::Simulate(arguments) => simulate::simulate(&arguments, out),
+        Action::Bench(arguments) => bench::bench(&arguments, out),
         Action::State(arguments) => state::state(arguments, out),
         Action::Pin { file } => writeln!(out, "{}", sluice_protocol::server_pin(&file).map_err(Failure::error)?),
         Action::Link { folder } => link::link(&folder).map_err(Failure::error),

@@ -8,6 +8,8 @@ use sluice_model::{CoreOrder, JobId, MemoryRule, Name, OverTimeLimit, ProcessLim
 
 use crate::{Backfill, GresSettings, Launching, Multifactor, PreemptionPolicy, Scripts, UsageSettings};
 
+const SHORTEST_HEARTBEAT_PERIOD: Duration = Duration::from_millis(100);
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The file that this was read from. Empty for `Config::parse`.
@@ -144,6 +146,14 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub const LONGEST_HEARTBEAT_PERIOD: Duration = Duration::from_secs(30);
+
+    pub fn heartbeat_period(&self) -> Duration {
+        let period = self.slurmd_timeout.map_or(Duration::MAX, |limit| limit / 3);
+        let period = self.usage.node_interval.map_or(period, |interval| interval.min(period));
+        period.clamp(SHORTEST_HEARTBEAT_PERIOD, Self::LONGEST_HEARTBEAT_PERIOD)
+    }
+
     pub fn slurm_uid(&self) -> Result<Uid, UnknownUser> {
         uid_of("SlurmUser", &self.slurm_user)
     }

@@ -122,7 +122,7 @@ impl Drop for Daemon {
     }
 }
 
-fn raise_file_limit() {
+pub fn raise_file_limit() {
     let raised =
         getrlimit(Resource::RLIMIT_NOFILE).and_then(|(_, hard)| setrlimit(Resource::RLIMIT_NOFILE, hard, hard));
     if let Err(error) = raised {

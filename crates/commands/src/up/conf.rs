@@ -119,7 +119,7 @@ StorageLoc="{folder}/state/history.db"
     ))
 }
 
-fn nameable(folder: &Path) -> Result<&str, Failure> {
+pub fn nameable(folder: &Path) -> Result<&str, Failure> {
     let is_usable = |path: &&str| !path.contains(char::is_control) && !RESERVED.iter().any(|text| path.contains(text));
     folder.to_str().filter(is_usable).ok_or_else(|| {
         Failure::error(format_args!(
@@ -129,7 +129,7 @@ fn nameable(folder: &Path) -> Result<&str, Failure> {
     })
 }
 
-fn own_user() -> String {
+pub fn own_user() -> String {
     let uid = Uid(getuid().as_raw());
     user_name(uid).filter(|name| is_plain_word(name)).map_or_else(|| uid.to_string(), |name| name.to_string())
 }

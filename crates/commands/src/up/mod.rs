@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use sluice_model::describe;
 
+pub use self::conf::{nameable, own_user};
 pub use self::keeper::keep;
 pub use self::lasting::{down, up};
 pub use self::temporary::run;
@@ -40,7 +41,7 @@ impl Accounting {
 }
 
 /// For `map_err`: "cannot ACTION PATH: CAUSE".
-fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
+pub fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
     move |error| Failure::error(format_args!("cannot {action} {}: {}", path.display(), describe(&error)))
 }
 

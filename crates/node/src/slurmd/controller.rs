@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
+use sluice_config::Settings;
 use sluice_model::message::{Order, Registration, Report, Request};
 use sluice_model::{Epoch, Load, Text, Timestamp};
 use sluice_protocol::{Authenticator, Controllers, Lead};
@@ -16,8 +17,6 @@ use crate::relay::Duplex;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(4);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_HEARTBEAT_INTERVAL: Duration = Duration::from_secs(30);
-const SHORTEST_HEARTBEAT_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
 enum Break {
@@ -91,7 +90,7 @@ async fn register(
         host_name: Some(hardware::short_host_name()),
     };
     link.queue(&Request::Register(Box::new(registration)))?;
-    let patience = LONGEST_HEARTBEAT_INTERVAL.saturating_add(setup.settings.message_timeout);
+    let patience = Settings::LONGEST_HEARTBEAT_PERIOD.saturating_add(setup.settings.message_timeout);
     let first = tokio::select! {
         first = timeout(patience, link.receive::<Order>()) => first.map_err(|_| Break::Silence)??,
         () = controllers.replacement_of(lead, authenticator) => return Err(Break::Replaced),
@@ -108,10 +107,7 @@ async fn register(
 }
 
 fn heartbeat_period(node: &Node) -> Duration {
-    let settings = &node.setup().settings;
-    let period = settings.slurmd_timeout.map_or(Duration::MAX, |limit| limit / 3);
-    let period = settings.usage.node_interval.map_or(period, |interval| interval.min(period));
-    period.clamp(SHORTEST_HEARTBEAT_INTERVAL, LONGEST_HEARTBEAT_INTERVAL)
+    node.setup().settings.heartbeat_period()
 }
 
 async fn attend<R: Future<Output = ()>>(

@@ -79,6 +79,16 @@ An abort counts even if its task exits at once, and a command with no end is ref
   $ srun -Q -w n1 bash -c 'cat /dev/zero >&$PMI_FD; sleep 600' 2>&1 | grep mpi/
   srun: error: mpi/pmi2: n1: task 0 aborted with status 1: it sent a command of more than 131072 bytes
 
+The tasks are killed before their helper, so none dies of a broken pipe.
+
+  $ cat > chatter.sh <<'END'
+  > . ./pmi.sh
+  > first cmd=barrier_in; [ $PMI_RANK != 0 ] || echo cmd=abort >&$PMI_FD
+  > while :; do first cmd=get_maxes; done
+  > END
+  $ srun -Q -w n1 -O -n8 bash chatter.sh 2> /dev/null
+  [137]
+
 The helper runs as the user, is spared the step's signals, and ends with the step.
 
   $ cat > signal.sh <<'END'

@@ -281,6 +281,8 @@ impl Family {
     }
 
     fn sweep(&mut self, now: Instant) {
+        // A task that outlived its helper, even for a moment, could die of `SIGPIPE` instead.
+        self.signal_leaders(Signal::KILL);
         self.thaw();
         self.cgroup.iter().filter(|_| self.scribes.is_empty() && self.epilogs.is_empty()).for_each(Cgroup::kill);
         let own_pid = own_pid();

@@ -9,6 +9,7 @@ mod columns;
 #[cfg(test)]
 mod compatibility;
 pub mod console;
+mod daemon;
 mod fields;
 pub mod getopt;
 mod history;

@@ -8,7 +8,6 @@ use sluice_daemon::Mode;
 use sluice_model::Support::Moot;
 use sluice_node::sackd::{self, Options};
 
-use crate::console::{self, Failure};
 use crate::getopt::Argument::Required;
 use crate::getopt::{Opt, Table, Value};
 
@@ -64,14 +63,5 @@ fn absolute(file: &Value) -> PathBuf {
 }
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let mut daemon = None;
-    let status = console::run("sackd", |_| {
-        let (options, operands) = TABLE.parse(args)?;
-        if let Some(operand) = operands.first() {
-            return Err(Failure::error(format_args!("unexpected argument: {}", operand.display())));
-        }
-        daemon = Some(options);
-        Ok(())
-    });
-    daemon.map_or(status, sackd::run)
+    crate::daemon::main("sackd", &TABLE, args, |options, _| Ok(Some(options)), sackd::run)
 }

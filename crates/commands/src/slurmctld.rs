@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use sluice_controller::{Options, SavedState};
 use sluice_daemon::Mode;
 
-use crate::console::{self, Failure};
+use crate::console::Failure;
 use crate::getopt::{Opt, Table};
 
 pub const TABLE: Table<Options> = Table::new(
@@ -43,14 +43,5 @@ pub const TABLE: Table<Options> = Table::new(
 );
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let mut daemon = None;
-    let status = console::run("slurmctld", |_| {
-        let (options, operands) = TABLE.parse(args)?;
-        if let Some(operand) = operands.first() {
-            return Err(Failure::error(format_args!("unexpected argument: {}", operand.display())));
-        }
-        daemon = Some(options);
-        Ok(())
-    });
-    daemon.map_or(status, sluice_controller::run)
+    crate::daemon::main("slurmctld", &TABLE, args, |options, _| Ok(Some(options)), sluice_controller::run)
 }

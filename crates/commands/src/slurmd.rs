@@ -107,27 +107,22 @@ pub const TABLE: Table<Options> = Table::new(
 );
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let mut daemon = None;
-    let status = console::run("slurmd", |out| {
-        let (mut options, operands) = TABLE.parse(args)?;
-        if let Some(operand) = operands.first() {
-            return Err(Failure::error(format_args!("unexpected argument: {}", operand.display())));
-        }
-        match (&mut options.daemon.dynamic, options.conf) {
-            (Some(Dynamic::Normal(conf)), Some(given)) => *conf = given,
-            (_, Some(_)) => return Err(Failure::error("--conf describes a dynamic node, so it needs -Z")),
-            (_, None) => {}
-        }
-        if options.describes_machine {
-            return describe_machine(out);
-        }
-        if options.describes_gres {
-            return describe_gres(&options.daemon);
-        }
-        daemon = Some(options.daemon);
-        Ok(())
-    });
-    daemon.map_or(status, slurmd::run)
+    crate::daemon::main("slurmd", &TABLE, args, settle, slurmd::run)
+}
+
+fn settle(mut options: Options, out: &mut Output) -> Result<Option<slurmd::Options>, Failure> {
+    match (&mut options.daemon.dynamic, options.conf) {
+        (Some(Dynamic::Normal(conf)), Some(given)) => *conf = given,
+        (_, Some(_)) => return Err(Failure::error("--conf describes a dynamic node, so it needs -Z")),
+        (_, None) => {}
+    }
+    if options.describes_machine {
+        describe_machine(out).map(|()| None)
+    } else if options.describes_gres {
+        describe_gres(&options.daemon).map(|()| None)
+    } else {
+        Ok(Some(options.daemon))
+    }
 }
 
 /// On standard error, where Slurm's log has it.

@@ -8,7 +8,7 @@ use sluice_accounting::database::VERSION;
 use sluice_daemon::Mode;
 use sluice_model::Support;
 
-use crate::console::{self, Failure, Output};
+use crate::console::{Failure, Output};
 use crate::getopt::{Argument, Opt, Table};
 
 #[derive(Default)]
@@ -43,19 +43,11 @@ pub const TABLE: Table<Arguments> = Table::new(
 );
 
 pub fn main(args: Vec<OsString>) -> ExitCode {
-    let mut options = None;
-    let status = console::run("slurmdbd", |out| {
-        let (arguments, operands) = TABLE.parse(args)?;
-        if let Some(operand) = operands.first() {
-            return Err(Failure::error(format_args!("unexpected argument: {}", operand.display())));
-        }
-        if arguments.only_checks_version {
-            return check_version(out);
-        }
-        options = Some(arguments.daemon);
-        Ok(())
-    });
-    options.as_ref().map_or(status, daemon::run)
+    crate::daemon::main("slurmdbd", &TABLE, args, settle, |options| daemon::run(&options))
+}
+
+fn settle(arguments: Arguments, out: &mut Output) -> Result<Option<Options>, Failure> {
+    if arguments.only_checks_version { check_version(out).map(|()| None) } else { Ok(Some(arguments.daemon)) }
 }
 
 fn check_version(out: &mut Output) -> Result<(), Failure> {

@@ -45,6 +45,7 @@ impl Cluster {
             self.lose_jobs_on(node);
         }
         self.validate(node, &machine);
+        self.lose_jobs_to_invalid_boot(node);
         self.hand_out_devices(node, &machine);
         let returns = self.returns_to_service(node, &machine)
             && !(has_rebooted && self.settings().return_to_service != ReturnToService::Always);

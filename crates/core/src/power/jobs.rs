@@ -132,6 +132,14 @@ impl Cluster {
         }
     }
 
+    /// To the jobs that waited for it, a node that comes up with less than they were promised has not come up.
+    pub(crate) fn lose_jobs_to_invalid_boot(&mut self, node: NodeIndex) {
+        let status = &self.nodes.state(node).status;
+        if status.invalid && status.is_up() && !self.jobs_on_awaiting(node).0.is_empty() {
+            self.lose_jobs_to_failed_boot(node);
+        }
+    }
+
     pub(super) fn lose_jobs_to_failed_boot(&mut self, node: NodeIndex) {
         if self.settings().power.requeue_on_resume_failure {
             for id in self.jobs_on_awaiting(node).0 {

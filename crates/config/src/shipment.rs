@@ -31,6 +31,7 @@ const COMPANIONS: &[&str] = &[
 ];
 /// No file whose name ends so is sent, whatever names it.
 const SECRETS: [&str; 4] = [".key", ".jwks", "key.pem", "slurmdbd.conf"];
+const OTHERS_ENTER: u32 = 0o001;
 
 #[derive(Clone, Debug)]
 pub struct Shipment {
@@ -46,6 +47,10 @@ impl Shipment {
         let folder = settings.path.parent().unwrap_or(Path::new(""));
         let mut packer = Packer { folder, cluster: &settings.cluster_name, files: BTreeMap::new(), report };
         packer.add_with_includes(Self::MAIN_FILE, &settings.path);
+        if packer.files.get(Self::MAIN_FILE).is_some_and(|file| !file.is_public()) {
+            let message = "users cannot read it here, so enable_configless keeps it from them on other hosts too";
+            packer.report.warn(&Place::whole(&settings.path), message.to_owned());
+        }
         for name in COMPANIONS {
             packer.add_with_includes(name, &folder.join(name));
         }
@@ -112,6 +117,9 @@ fn read(name: &str, path: &Path) -> io::Result<ConfigFile> {
     if SECRETS.iter().any(|end| name.ends_with(end) || real_path.to_string_lossy().ends_with(end)) {
         return Err(io::Error::other("its name is that of a secret"));
     }
-    let mode = fs::metadata(path)?.mode() & 0o777;
-    Ok(ConfigFile { name: name.into(), content: beside::read(path)?.into(), mode })
+    let is_open = |folder: &Path| fs::metadata(folder).is_ok_and(|found| found.mode() & OTHERS_ENTER != 0);
+    // A file in a closed folder is private, whatever its own mode says.
+    let kept_bits = if real_path.ancestors().skip(1).all(is_open) { 0o777 } else { 0o700 };
+    let mode = fs::metadata(&real_path)?.mode() & kept_bits;
+    Ok(ConfigFile { name: name.into(), content: beside::read(&real_path)?.into(), mode })
 }

@@ -94,8 +94,9 @@ A command prefers the copy on its host, then the variable, then DNS. It leaves n
   slurmd: fatal: *Munge decode failed: */srv/absent* (glob)
   [1]
 
-A user can get only the files that all may read.
+A user can get only the files that all may read, which one in a closed folder is not.
 
+  $ mkdir -m 700 closed; touch closed/gres.conf; ln -s $PWD/closed/gres.conf /srv/etc; scontrol reconfigure
   $ install -d -o user1 mine; RUNTIME_DIRECTORY=$PWD/mine bare as-user user1 sackd
   $ echo $(ls mine/conf); kill $(cat mine/sackd.pid)
   cgroup.conf deep.conf slurm.conf test-a.conf

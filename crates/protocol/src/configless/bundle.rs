@@ -1,11 +1,13 @@
 //! Fetched files, and the one way in which they reach the disk: each by a plain name, in one folder.
 
 use std::collections::HashSet;
-use std::fs::{self, DirBuilder, Permissions};
+use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, lchown, symlink};
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 
+use nix::libc::{O_DIRECTORY, O_NOFOLLOW};
 use nix::unistd::geteuid;
 use sluice_config::{Faults, HOST_FOLDER_LINK, Shipment};
 use sluice_model::Uid;
@@ -53,7 +55,11 @@ impl Bundle {
     /// Makes `folder` hold these files and no others, and returns the main one. A reader finds each file whole.
     /// `owner` is whom the daemon will run as.
     pub fn install(&self, folder: &Path, owner: Uid) -> Result<PathBuf, FetchError> {
-        let installed = claim(folder, owner).and_then(|()| self.write(folder)).and_then(|()| self.sweep(folder));
+        let installed = claim(folder, owner).and_then(|claimed| {
+            // Whoever owns the folder above may put a link in its place at any moment.
+            let place = PathBuf::from(format!("/proc/self/fd/{}", claimed.as_raw_fd()));
+            self.write(&place).and_then(|()| self.sweep(&place))
+        });
         installed.map_err(|error| FetchError::Cache(folder.into(), error))?;
         Ok(folder.join(Shipment::MAIN_FILE))
     }
@@ -88,19 +94,18 @@ impl Bundle {
     }
 }
 
-fn claim(folder: &Path, owner: Uid) -> io::Result<()> {
+fn claim(folder: &Path, owner: Uid) -> io::Result<File> {
     match DirBuilder::new().mode(PUBLIC).create(folder) {
         Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
         _ => {}
     }
-    let found = fs::symlink_metadata(folder)?;
-    if !found.is_dir() || ![geteuid().as_raw(), owner.0].contains(&found.uid()) {
-        return Err(io::Error::other("it is a link, a file or another user's folder; remove it"));
-    }
+    let is_ours = |opened: &File| opened.metadata().is_ok_and(|it| [geteuid().as_raw(), owner.0].contains(&it.uid()));
+    let opened = File::options().read(true).custom_flags(O_DIRECTORY | O_NOFOLLOW).open(folder).ok().filter(is_ours);
+    let opened = opened.ok_or_else(|| io::Error::other("it is a link, a file or another user's folder; remove it"))?;
     if geteuid().is_root() {
-        lchown(folder, Some(owner.0), None)?;
+        fchown(&opened, Some(owner.0), None)?;
     }
-    fs::set_permissions(folder, Permissions::from_mode(PUBLIC))
+    opened.set_permissions(Permissions::from_mode(PUBLIC)).map(|()| opened)
 }
 
 #[cfg(test)]

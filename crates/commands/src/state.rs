@@ -1,11 +1,12 @@
 //! `sluice state`: shows, backs up, restores and moves the controller's state.
 
 use std::collections::BTreeMap;
+use std::ffi::CString;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use nix::unistd::{geteuid, seteuid};
+use nix::unistd::{User, getegid, geteuid, getgroups, initgroups, setegid, seteuid, setgroups};
 use sluice_config::{Settings, StateLocation, locate};
 use sluice_model::{Record, Uid};
 use sluice_store::{Existing, Leadership, Place, State, WriteVersion};
@@ -115,12 +116,26 @@ fn as_owner<T>(place: &Place, work: impl FnOnce(&Place) -> Result<T, sluice_stor
 }
 
 fn as_user<T>(user: Option<Uid>, work: impl FnOnce() -> Result<T, sluice_store::Error>) -> Result<T, Failure> {
-    let own = geteuid();
-    let Some(user) = user.filter(|_| own.is_root()) else { return work().map_err(Failure::error) };
-    seteuid(user.0.into()).map_err(Failure::error)?;
+    let (own, own_group) = (geteuid(), getegid());
+    let Some(user) = user.filter(|&user| own.is_root() && user != Uid::ROOT) else {
+        return work().map_err(Failure::error);
+    };
+    let own_groups = getgroups().map_err(Failure::error)?;
+    take_groups_of(user).and_then(|()| seteuid(user.0.into())).map_err(Failure::error)?;
     let outcome = work();
-    seteuid(own).map_err(Failure::error)?;
+    seteuid(own).and_then(|()| setegid(own_group)).and_then(|()| setgroups(&own_groups)).map_err(Failure::error)?;
     outcome.map_err(Failure::error)
+}
+
+fn take_groups_of(user: Uid) -> nix::Result<()> {
+    const NO_GROUP: u32 = 65_534;
+    match User::from_uid(user.0.into())? {
+        Some(account) => {
+            initgroups(&CString::new(account.name).unwrap_or_default(), account.gid)?;
+            setegid(account.gid)
+        }
+        None => setgroups(&[]).and_then(|()| setegid(NO_GROUP.into())),
+    }
 }
 
 /// Where a controller is to find it. That runs as SlurmUser, who must therefore own the files.

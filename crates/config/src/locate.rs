@@ -19,6 +19,8 @@ pub const HOST_FOLDER_LINK: &str = ".host";
 
 /// More than any real chain of wrappers and shells within a job.
 const MAX_ANCESTORS: usize = 128;
+/// A user namespace shows it as the owner of whatever is outside, such as `/`.
+const NOBODY: u32 = 65_534;
 
 /// The first of: `explicit` (from `-f`), `SLURM_CONF`, the file of the job that this process runs in, that of this
 /// user's running `sluice up`, and the system's. The path is absolute.
@@ -52,6 +54,11 @@ pub fn private_cluster_folder() -> Option<PathBuf> {
     let absolute = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
     let home = || absolute("HOME").or_else(|| Some(User::from_uid(getuid()).ok()??.dir));
     let folder = absolute("XDG_STATE_HOME").or_else(|| Some(home()?.join(".local/state")))?.join("sluice");
+    // The owner of a folder above it could put their own files in its place, for root to run.
+    let is_a_users = |place: &Path| fs::symlink_metadata(place).is_ok_and(|found| ![0, NOBODY].contains(&found.uid()));
+    if getuid().is_root() && folder.ancestors().any(is_a_users) {
+        return None;
+    }
     match fs::metadata(&folder) {
         Ok(found) => (found.uid() == getuid().as_raw()).then_some(folder),
         Err(error) => (error.kind() == ErrorKind::NotFound).then_some(folder),

@@ -15,6 +15,7 @@ use std::io;
 use std::path::PathBuf;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::stat::{self, umask};
 use sd_notify::NotifyState;
 use sluice_config::{Notice, Severity};
 use sluice_model::Uid;
@@ -68,6 +69,7 @@ impl Daemon {
     /// In the background it returns only in a new process. The one that was started exits with 0 at
     /// [`ready`](Self::ready), or with the new one's failure; until then errors also reach its standard error.
     pub fn start(options: Options) -> Result<Self, Error> {
+        keep_others_from_writing();
         let starter = (options.mode == Mode::Background).then(detach::detach).transpose().map_err(Error::Detach)?;
         log::start(options.program, options.mode, &options.log);
         let pid_file = PidFile::claim(options.program, &options.pid_file)?;
@@ -120,6 +122,12 @@ impl Drop for Daemon {
             pid_file.remove(&self.options.pid_file);
         }
     }
+}
+
+/// Whatever umask the daemon was started with.
+fn keep_others_from_writing() {
+    let least = stat::Mode::S_IWGRP | stat::Mode::S_IWOTH;
+    umask(umask(least) | least);
 }
 
 pub fn raise_file_limit() {

@@ -18,6 +18,7 @@ use tracing::span::{Attributes, Id, Record};
 use tracing::{Event, Level, Metadata, Subscriber};
 
 use crate::Mode;
+use crate::user::open_own;
 
 const SYSLOG_SOCKET: &str = "/dev/log";
 const SYSLOG_DAEMON_FACILITY: u8 = 3 << 3;
@@ -155,7 +156,7 @@ fn open_scheduler_log(path: &Path) -> Option<File> {
 }
 
 fn open(path: &Path) -> Result<File, (&Path, std::io::Error)> {
-    File::options().append(true).create(true).mode(0o600).open(path).map_err(|error| (path, error))
+    open_own(File::options().append(true).create(true).mode(0o600), path).map_err(|error| (path, error))
 }
 
 /// If the file cannot be opened, the one in use stays.

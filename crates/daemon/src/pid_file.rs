@@ -11,6 +11,7 @@ use nix::sys::signal::kill;
 use nix::unistd::Pid;
 
 use crate::Error;
+use crate::user::open_own;
 
 /// Commands probe the lock by holding it for a moment, and a daemon that was killed takes a moment to go.
 const LOCK_PATIENCE: Duration = Duration::from_secs(1);
@@ -46,7 +47,7 @@ impl PidFile {
     }
 
     fn try_claim(path: &Path) -> Result<Self, TryLockError> {
-        let open = File::options().write(true).create(true).truncate(false).mode(0o644).open(path);
+        let open = open_own(File::options().write(true).create(true).truncate(false).mode(0o644), path);
         let mut file = open.map_err(TryLockError::Error)?;
         let opened = file.metadata().map_err(TryLockError::Error)?;
         if !opened.is_file() {

@@ -1,11 +1,12 @@
-//! Giving up root.
+//! Giving up root, and opening files safely until then.
 
 use std::ffi::CString;
-use std::fs::DirBuilder;
+use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
-use std::os::unix::fs::{DirBuilderExt, lchown};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, lchown};
 use std::path::{Path, PathBuf};
 
+use nix::libc::O_NOFOLLOW;
 use nix::unistd::{Uid, User, geteuid, initgroups, setresgid, setresuid};
 
 /// A folder that is there already stays as it is.
@@ -16,6 +17,17 @@ pub fn create_folder_for(owner: sluice_model::Uid, folder: &Path) -> io::Result<
     DirBuilder::new().recursive(true).mode(0o755).create(folder)?;
     // Its owner may have put a link there by now, which a last slash would have followed too.
     lchown(folder.components().as_path(), Some(owner.0), None)
+}
+
+/// For a log or a pid file, whose folder is often `SlurmUser`'s. Root follows only a link of its own in that place.
+pub(crate) fn open_own(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
+    match path.symlink_metadata().ok().filter(|found| found.is_symlink()).map(|link| link.uid()) {
+        Some(owner) if owner != 0 && geteuid().is_root() => {
+            Err(io::Error::other(format!("it is a link that uid {owner} has made")))
+        }
+        Some(_) => options.open(path),
+        None => options.custom_flags(O_NOFOLLOW).open(path),
+    }
 }
 
 pub(crate) fn become_user<'a>(uid: sluice_model::Uid, files: impl Iterator<Item = &'a PathBuf>) -> io::Result<()> {

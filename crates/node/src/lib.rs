@@ -9,6 +9,7 @@ mod binding;
 pub mod broadcast;
 mod channel;
 pub mod containment;
+mod exposure;
 pub mod gres;
 pub mod hardware;
 pub mod inspect;

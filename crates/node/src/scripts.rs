@@ -11,7 +11,7 @@ use std::time::Duration;
 use minicbor::{Decode, Encode};
 use nix::sys::prctl::set_child_subreaper;
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{Pid, chdir};
+use nix::unistd::{Pid, chdir, getppid, setpgid, setsid};
 use sluice_config::Programs;
 use sluice_model::{Environment, Shared, Text, User};
 
@@ -77,6 +77,9 @@ impl SiteScripts {
 
     fn work(&self) -> u8 {
         let _ = chdir("/");
+        // A later step in this session could join the group of a daemon that they leave, and have it killed.
+        // A group's leader can start no session.
+        let _ = setpgid(Pid::from_raw(0), getppid()).and_then(|()| setsid());
         let patterns = self.patterns.iter().map(|pattern| pattern.as_path().into()).collect();
         let programs = Programs { patterns, time_limit: self.time_limit };
         let Err(failure) = sluice_daemon::script::run(&programs, &self.variables, &AtomicBool::new(false)) else {

@@ -92,6 +92,29 @@ pub fn reset_signal_dispositions() {
     }
 }
 
+/// The ambient ones go with them.
+pub fn drop_capabilities() -> nix::Result<()> {
+    const VERSION_3: u32 = 0x2008_0522;
+    const OWN_THREAD: u32 = 0;
+    let (mut header, sets) = ([VERSION_3, OWN_THREAD], [0_u32; 6]);
+    // SAFETY: the arrays have the layout of this version's header, and of its two triples of masks.
+    Errno::result(unsafe { libc::syscall(libc::SYS_capset, header.as_mut_ptr(), sets.as_ptr()) }).map(drop)
+}
+
+/// An empty one takes the place of the inherited one.
+pub fn start_session_keyring() -> nix::Result<()> {
+    let no_name = ptr::null::<libc::c_char>();
+    // SAFETY: the call accepts a null pointer in place of the name.
+    Errno::result(unsafe { libc::syscall(libc::SYS_keyctl, libc::KEYCTL_JOIN_SESSION_KEYRING, no_name) }).map(drop)
+}
+
+/// Into the session's, as a login does.
+pub fn link_user_keyring() -> nix::Result<()> {
+    let (user, session) = (libc::KEY_SPEC_USER_KEYRING, libc::KEY_SPEC_SESSION_KEYRING);
+    // SAFETY: the call takes no pointer.
+    Errno::result(unsafe { libc::syscall(libc::SYS_keyctl, libc::KEYCTL_LINK, user, session) }).map(drop)
+}
+
 pub fn niceness() -> i32 {
     // SAFETY: the call takes no pointer, and cannot fail for the calling process.
     unsafe { libc::getpriority(libc::PRIO_PROCESS, 0) }

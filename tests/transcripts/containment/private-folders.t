@@ -32,7 +32,7 @@ It outlives the daemon, and is removed without following links.
   $ inside sh -c 'cat /tmp/copy; mkdir -p /tmp/a/b; ln -s /srv/work/precious /tmp/a/b/link; chmod 0 /tmp/a'
   sent
   $ scancel 1; await-idle
-  $ ls -A /srv/spool/jobs-n1 precious; grep -c jobs-n1 /proc/self/mounts
+  $ ls /srv/spool/jobs-n1 precious; grep -c jobs-n1 /proc/self/mounts
   /srv/spool/jobs-n1:
   
   precious:
@@ -49,4 +49,4 @@ It outlives the daemon, and is removed without following links.
   cannot contain the job: InitScript /bin/false ended with exit status: 1
   ls: cannot access 'ran': No such file or directory
   [2]
-  $ await 'ls -A /srv/spool/jobs-n4' ''
+  $ await 'ls /srv/spool/jobs-n4' ''

@@ -7,6 +7,8 @@ use std::iter;
 use crate::{JobId, StepNumber};
 
 const MAX_WIDTH: usize = 10;
+/// Longer than any path that can be opened. A pattern is cut off there, or `%x%x...` would multiply a long name.
+const MAX_LENGTH: usize = 16 << 10;
 /// What `%a` gives outside an array. Scripts have come to expect Slurm's number.
 const NO_ARRAY_TASK: u32 = 4_294_967_294;
 
@@ -101,6 +103,10 @@ pub fn expand_file_pattern(pattern: &[u8], values: &PatternValues) -> Vec<u8> {
     for Piece { typed, symbol } in pieces(pattern) {
         let value = symbol.and_then(|(letter, width)| values.value(letter, width));
         path.extend_from_slice(value.as_deref().unwrap_or(typed));
+        if path.len() > MAX_LENGTH {
+            path.truncate(MAX_LENGTH);
+            break;
+        }
     }
     path
 }

@@ -7,12 +7,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
 use sluice_model::message::Grant;
 use sluice_model::{Identity, Name, RunId, Shared, Text, User};
 use sluice_protocol::{Error, Receiver, Sender};
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{sleep, timeout};
 
-use super::message::{Appointment, Fault, Order};
+use super::message::{Appointment, Fault};
 use super::receiver::RECEIVE_OPTION;
 use crate::containment::Fence;
 use crate::relay::Duplex;
@@ -28,12 +30,32 @@ pub enum Leave {
     Administrator(Identity),
 }
 
+/// A message that root passes on unread.
+struct Sealed(Vec<u8>);
+
+impl<C> Decode<'_, C> for Sealed {
+    fn decode(input: &mut Decoder, _: &mut C) -> Result<Self, decode::Error> {
+        input.set_position(input.input().len());
+        Ok(Self(input.input().into()))
+    }
+}
+
+impl<C> Encode<C> for Sealed {
+    fn encode<W: encode::Write>(&self, output: &mut Encoder<W>, _: &mut C) -> Result<(), encode::Error<W::Error>> {
+        output.writer_mut().write_all(&self.0).map_err(encode::Error::write)
+    }
+}
+
+type Held = Result<OwnedSemaphorePermit, &'static str>;
+
+/// `hold` takes so many bytes from the sender's allowance.
 pub async fn serve(
     mut sender: Duplex,
     leave: Result<Leave, &str>,
     node: &Name,
     config_file: &Text,
     is_running: impl Fn(RunId) -> bool,
+    hold: impl Fn(usize) -> Held,
 ) {
     let appoint =
         |user, step, fence| Appointment { user, step, fence, node: node.clone(), config_file: config_file.clone() };
@@ -54,8 +76,9 @@ pub async fn serve(
             };
             tokio::select! {
                 () = job_end => "the job has ended".into(),
-                relayed = relay(&mut sender, appointment) => match relayed {
-                    Ok(()) => return,
+                relayed = relay(&mut sender, appointment, hold) => match relayed {
+                    Ok(None) => return,
+                    Ok(Some(refusal)) => refusal.into(),
                     Err(error) => format!("the process that receives files has failed: {error}"),
                 },
             }
@@ -63,23 +86,31 @@ pub async fn serve(
     };
     // Hanging up on orders that are on their way would lose the answer.
     if sender.queue(&vec![Fault::new(node, cause)]).is_ok() {
-        let _ = timeout(FAREWELL_PATIENCE, async { while sender.receive::<Order>().await.is_ok() {} }).await;
+        let _ = timeout(FAREWELL_PATIENCE, async { while sender.receive::<Sealed>().await.is_ok() {} }).await;
     }
 }
 
-/// Ends well when the sender has gone, and with an error when the receiver has.
-async fn relay(sender: &mut Duplex, appointment: &Appointment) -> Result<(), Error> {
+/// Ends well when the sender has gone or is refused, and with an error when the receiver has gone.
+async fn relay(
+    sender: &mut Duplex,
+    appointment: &Appointment,
+    hold: impl Fn(usize) -> Held,
+) -> Result<Option<&'static str>, Error> {
     let mut receiver = start_receiver().await?;
     receiver.queue(appointment)?;
-    while let Ok(order) = sender.receive::<Order>().await {
+    while let Ok(order) = sender.receive::<Sealed>().await {
+        let held = hold(order.0.len());
+        if let Err(refusal) = held {
+            return Ok(Some(refusal));
+        }
         receiver.queue(&order)?;
         drop(order);
-        sender.queue(&receiver.receive::<Vec<Fault>>().await?)?;
+        sender.queue(&receiver.receive::<Sealed>().await?)?;
         if sender.flush().await.is_err() {
             break;
         }
     }
-    Ok(())
+    Ok(None)
 }
 
 async fn start_receiver() -> io::Result<Duplex> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use sluice_config::{CgroupSettings, Containment, DaemonPlace};
 use sluice_model::grammar::{Megabytes, TaskSet};
 use sluice_model::message::binding::BindPolicy;
-use sluice_model::{JobId, NodeSpec, RunId, Shared, Text, User};
+use sluice_model::{JobId, NodeSpec, RunId, Shared, Text, Uid, User};
 
 use super::cgroup::{Cgroup, Device, Limits, MemoryLimit, Root};
 use super::container::Containers;
@@ -25,6 +25,7 @@ pub struct Premises<'a> {
     pub memory_is_consumed: bool,
     pub spool: &'a Path,
     pub config_file: &'a Text,
+    pub slurm_user: Option<Uid>,
 }
 
 /// What a job or a step has of this node.
@@ -49,10 +50,10 @@ pub struct Keeper {
 impl Keeper {
     /// Fails if the node cannot enforce what the configuration asks for. Containers change only with a restart.
     pub fn establish(premises: &Premises, earlier: Option<&Self>) -> io::Result<Self> {
-        let Premises { settings, spec, spool, config_file, .. } = *premises;
+        let Premises { settings, spec, spool, .. } = *premises;
         let containers = match (earlier, settings.containers.for_node(spec)) {
             (Some(earlier), _) => earlier.containers.clone(),
-            (None, wanted) => (wanted.map(|it| Containers::establish(it, &spec.name, spool, config_file)).transpose())
+            (None, wanted) => (wanted.map(|it| Containers::establish(it, premises)).transpose())
                 .map_err(|error| io::Error::other(format!("job_container/tmpfs: {error}")))?,
         };
         let mut keeper = Self {

@@ -46,6 +46,7 @@ impl Devices {
         let bindings: &TresBind = bindings;
         let cores: Vec<TaskSet> = cpus.map(|cpus| cpus.iter().map(|cpu| cpu / self.cpus_per_core).collect()).collect();
         plan.tasks = vec![Task { holds: step.into(), ..Task::default() }; cores.len()];
+        let typed = bindings.to_string();
         for (name, binding) in bindings.items() {
             let held: Vec<_> = self.held(step).filter(|(device, _)| device.unit.name == *name).collect();
             let mut dealer = Dealer { dealt: vec![0; held.len()], held, are_hidden: self.are_hidden };
@@ -55,7 +56,7 @@ impl Devices {
             for (local_id, (task, cores)) in plan.tasks.iter_mut().zip(&cores).enumerate() {
                 let holds = dealer.deal(&binding.kind, local_id, cores).unwrap_or_else(|| {
                     task.remarks += &format!(
-                        "slurmstepd: error: Bind request {bindings} does not specify any devices within the allocation \
+                        "slurmstepd: error: Bind request {typed:.1024} does not specify any devices within the allocation \
                          for task {local_id}. Binding to the first device in the allocation instead.\n"
                     );
                     dealer.whole([0])

@@ -6,6 +6,7 @@
 
 mod fork;
 mod program;
+mod rights;
 mod streams;
 
 use std::io::{self, PipeReader, PipeWriter, Read};
@@ -15,15 +16,13 @@ use std::path::PathBuf;
 use minicbor::{Decode, Encode};
 use nix::errno::Errno;
 use nix::fcntl::OFlag;
-use nix::sys::prctl::set_dumpable;
 use nix::sys::signal::SigSet;
 use nix::sys::stat::{Mode, umask};
-use nix::unistd::{
-    Gid, Pid, Uid, fchown, getegid, geteuid, getgroups, pipe2, setgroups, setpgid, setresgid, setresuid, setsid,
-};
-use sluice_model::{Name, OpenMode, User, describe};
+use nix::unistd::{Pid, Uid, fchown, pipe2, setpgid, setsid};
+use sluice_model::{OpenMode, User, describe};
 
 pub use self::program::{Program, complain};
+pub use self::rights::{own_user, with_file_rights};
 pub use self::streams::{Sink, Source, open_output};
 use crate::containment::{Entrance, UNCONTAINED};
 use crate::system::control_terminal;
@@ -53,6 +52,8 @@ enum Error {
     Gid(Errno),
     #[error("setresuid: {0}")]
     Uid(Errno),
+    #[error("capset: {0}")]
+    Capabilities(Errno),
     #[error("prctl(PR_SET_DUMPABLE): {0}")]
     Dumpable(Errno),
     #[error("Could not open {stream} file {}: {}", path.display(), describe(cause))]
@@ -148,7 +149,7 @@ impl<'a> Launch<'a> {
             _ => setpgid(Pid::from_raw(0), Pid::from_raw(0)).map_err(Error::ProcessGroup)?,
         }
         SigSet::empty().thread_set_mask().map_err(Error::SignalMask)?;
-        let (uid, gid) = (Uid::from_raw(self.user.uid.0), Gid::from_raw(self.user.gid.0));
+        let uid = Uid::from_raw(self.user.uid.0);
         let pipes =
             || [self.stdin.descriptor(), self.stdout.descriptor(), self.stderr.descriptor()].into_iter().flatten();
         let gate = self.gate.map(|gate| [gate.0.as_raw_fd(), gate.1.as_raw_fd()]);
@@ -158,7 +159,7 @@ impl<'a> Launch<'a> {
         // Or the user could not open `/dev/stdout`.
         pipes().try_for_each(|pipe| fchown(pipe, Some(uid), None)).map_err(Error::HandOverPipe)?;
 
-        become_user(self.user, uid, gid)?;
+        rights::become_user(self.user)?;
 
         umask(Mode::from_bits_truncate(self.umask.unwrap_or(DEFAULT_UMASK)));
         streams::connect(self.stdin, self.stdout, self.stderr, self.open_mode)?;
@@ -168,30 +169,4 @@ impl<'a> Launch<'a> {
         }
         Ok(())
     }
-}
-
-/// For a process that is to keep the daemon's rights.
-pub fn own_user() -> User {
-    let group = |id: Gid| sluice_model::Gid(id.as_raw());
-    let groups = getgroups().unwrap_or_default().into_iter().map(|id| (group(id), Name::default()));
-    let (uid, gid) = (sluice_model::Uid(geteuid().as_raw()), group(getegid()));
-    User { uid, gid, name: Name::default(), group_name: Name::default(), groups: groups.collect() }
-}
-
-fn become_user(user: &User, uid: Uid, gid: Gid) -> Result<(), Error> {
-    let groups: Vec<_> = user.groups.iter().map(|(group, _)| Gid::from_raw(group.0)).collect();
-    // A daemon without root serves only its own user, who has to keep the daemon's groups.
-    let unless_own = |result| if result == Err(Errno::EPERM) && uid == geteuid() { Ok(()) } else { result };
-    unless_own(setgroups(&groups)).map_err(Error::Groups)?;
-    unless_own(setresgid(gid, gid, gid)).map_err(Error::Gid)?;
-    setresuid(uid, uid, uid).map_err(Error::Uid)?;
-    // To those calls, -1 means "unchanged".
-    if geteuid() != uid {
-        return Err(Error::Uid(Errno::EINVAL));
-    }
-    if gid.as_raw() == u32::MAX {
-        return Err(Error::Gid(Errno::EINVAL));
-    }
-    // Until `exec`, this process's memory is a copy of the supervisor's, which may have served other users.
-    set_dumpable(false).map_err(Error::Dumpable)
 }

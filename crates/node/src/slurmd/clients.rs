@@ -15,6 +15,7 @@ use tokio::sync::oneshot;
 use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::allowance::{TOO_MANY_ITEMS, Weighed};
 use super::enclosures::Applicant;
 use super::escort::{Client, Mail};
 use super::guests;
@@ -51,11 +52,20 @@ struct Caller {
 
 impl Caller {
     async fn answer(mut self, authenticator: Authenticator) {
-        let Ok(Ok(Some(request))) = timeout(CLIENT_PATIENCE, self.receiver.receive()).await else { return };
+        let Ok(Ok(Some(Weighed(request)))) = timeout(CLIENT_PATIENCE, self.receiver.receive()).await else { return };
+        let Some((request, weight)) = request else { return self.attach(Err(TOO_MANY_ITEMS), 0, 0).await };
+        let (node, uid) = (Rc::clone(&self.node), self.peer.uid);
+        let hold = |bytes| node.allowances.hold(uid, bytes);
         match request {
             NodeRequest::Launch { grant: Tagged(position, signed), tasks, relayed, width } => {
+                let _held = match hold(weight) {
+                    Ok(held) => held,
+                    Err(reason) => return self.attach(Err(reason), position, 0).await,
+                };
                 let launched = launch(&self.node, self.peer, position, &signed, &tasks).await;
-                match launched.and_then(|grant| Ok((self.mailbox(grant.step)?, grant.layout))) {
+                let found = launched.and_then(|grant| Ok((self.mailbox(grant.step)?, grant.layout)));
+                let step = found.as_ref().ok().map(|(mailbox, _)| mailbox.clone());
+                match found {
                     Ok((mailbox, layout)) if relayed > 0 => {
                         let end = position.saturating_add(relayed).saturating_add(1).min(layout.nodes.len() as u32);
                         let tree =
@@ -64,31 +74,35 @@ impl Caller {
                     }
                     found => self.attach(found.map(|(mailbox, _)| mailbox), position, 0).await,
                 }
+                // The step keeps the launch for as long as it runs.
+                if let Some(step) = step {
+                    step.closed().await;
+                }
             }
             NodeRequest::Resume { step: Tagged(position, step), received } => {
                 let mailbox = self.mailbox(step);
                 self.attach(mailbox, position, received).await;
             }
-            NodeRequest::Join(step) => match self.mailbox(step) {
-                Ok(mailbox) => guests::serve(mailbox, self.receiver, self.sender).await,
+            NodeRequest::Join(step) => match self.mailbox(step).and_then(|it| Ok((it, hold(guests::MAX_BACKLOG)?))) {
+                Ok((mailbox, _held)) => guests::serve(mailbox, self.receiver, self.sender).await,
                 Err(reason) => self.reply(&ToGuest::Refused(reason.into())).await,
             },
             NodeRequest::Broadcast(signed) => {
-                let leave = match signed {
-                    Some(signed) => leave_for_job(&self.node, self.peer, &signed).await,
-                    None if authenticator.is_daemon_user(self.peer.uid) => Ok(Leave::Administrator(self.peer)),
-                    None => Err(DENIED),
+                let leave = match (signed, hold(weight)) {
+                    (_, Err(reason)) => Err(reason),
+                    (Some(signed), Ok(_held)) => leave_for_job(&self.node, self.peer, &signed).await,
+                    (None, _) if authenticator.is_daemon_user(uid) => Ok(Leave::Administrator(self.peer)),
+                    (None, _) => Err(DENIED),
                 };
                 let (link, site) = (Duplex::new(self.receiver, self.sender), self.node.site());
                 let is_open = |run| self.node.state.borrow().open.contains_key(&run);
-                broadcast::serve(link, leave, &site.node, &site.config_file, is_open).await;
+                broadcast::serve(link, leave, &site.node, &site.config_file, is_open, hold).await;
             }
             NodeRequest::Measure(step) => {
                 let measured = timeout(CLIENT_PATIENCE, measure(&self.node, self.peer, step)).await;
                 self.reply(&measured.ok().flatten()).await;
             }
             NodeRequest::Inspect => {
-                let uid = self.peer.uid;
                 let report = describe(&self.node, |owner| owner == uid || authenticator.is_daemon_user(uid));
                 self.reply(&report).await;
             }

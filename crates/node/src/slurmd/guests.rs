@@ -16,7 +16,7 @@ use crate::channel::{Command, GuestId};
 use crate::relay::{MAX_GUESTS, MAX_PIECE, weight};
 
 /// With so many bytes unsent, a guest misses further output.
-const MAX_BACKLOG: usize = 4 << 20;
+pub const MAX_BACKLOG: usize = 4 << 20;
 /// How long after the step's end a guest may take to read what is left.
 const FAREWELL_PATIENCE: Duration = Duration::from_secs(600);
 

@@ -2,6 +2,7 @@
 //!
 //! Everything that matters about a step is in its journal, so the daemon can be stopped or killed at any moment.
 
+mod allowance;
 mod clients;
 mod configless;
 mod controller;

@@ -17,6 +17,7 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use tokio::sync::{Notify, oneshot};
 use tokio::task::spawn_local;
 
+use super::allowance::Allowances;
 use super::enclosures::Enclosures;
 use super::escort::{Escort, KILLED, Mail};
 use super::pool::Pool;
@@ -33,6 +34,7 @@ pub struct Node {
     pub spool: Spool,
     pub pool: Pool,
     pub enclosures: Enclosures,
+    pub allowances: Allowances,
     pub setup: RefCell<Rc<Setup>>,
     pub state: RefCell<State>,
     pub has_reports: Notify,
@@ -128,6 +130,7 @@ impl Node {
             spool,
             pool: Pool::new(),
             enclosures: Enclosures::new(keeper),
+            allowances: Allowances::default(),
             setup: Rc::new(setup).into(),
             state: RefCell::default(),
             has_reports: Notify::new(),

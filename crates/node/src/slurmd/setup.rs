@@ -19,7 +19,7 @@ use super::spool::{Boot, Spool};
 use crate::channel::Site;
 use crate::containment::{self, Keeper, Premises};
 use crate::gres::{self, Devices};
-use crate::{hardware, inspect, system};
+use crate::{exposure, hardware, inspect, system};
 
 #[derive(Clone, Debug)]
 pub struct Options {
@@ -165,12 +165,34 @@ impl Setup {
             memory_is_consumed: self.settings.memory_is_consumed,
             spool: spool.path(),
             config_file: &self.site.config_file,
+            slurm_user: self.settings.slurm_uid().ok(),
         };
         Ok(Keeper::establish(&premises, earlier)?)
     }
 
     pub fn heed_notices(&self) -> Result<(), Error> {
+        if nix::unistd::geteuid().is_root() {
+            self.warn_of_weak_points();
+        }
         Ok(sluice_daemon::heed_notices(&self.notices, Daemon::Slurmd)?)
+    }
+
+    fn warn_of_weak_points(&self) {
+        let scripts = &self.settings.scripts;
+        let mut paths = vec![self.site.config_file.as_path().into(), self.spool_dir()];
+        paths.extend(scripts.prolog.patterns.iter().chain(&scripts.epilog.patterns).cloned());
+        paths.extend(scripts.health_check.iter().map(|check| check.program.clone()));
+        paths.extend(scripts.unkillable_program.clone());
+        if let Some(containers) = self.containment.containers.for_node(&self.spec) {
+            let timed = containers.clone_script.into_iter().chain(containers.clone_epilog).map(|(script, _)| script);
+            paths.extend(timed.chain(containers.init_script).chain([containers.base]));
+        }
+        let slurm_user = self.settings.slurm_uid().ok();
+        for path in paths {
+            if let Some(place) = exposure::weak_point(&path, slurm_user) {
+                tracing::warn!("root relies on {}, but others can change {}", path.display(), place.display());
+            }
+        }
     }
 
     /// From 0 for the first node to just below 1 for the last.

@@ -22,12 +22,12 @@ use sluice_model::{Name, Nonce, StepId, Uid};
 use sluice_protocol::random_nonce;
 
 use crate::channel::{SOCKET, VERSION};
+use crate::exposure::STICKY;
 use crate::journal::{self, Heading};
 
 const STEPS: &str = "steps";
 const INCARNATION: &str = "incarnation";
 const SUPERVISOR_PREFIX: &str = "job-";
-const STICKY: u32 = 0o1000;
 
 /// Whether the controller is to think that the machine has been restarted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -114,6 +114,9 @@ async fn carry(opened: Option<(Receiver, Sender)>, branch: Range<u32>, downward:
 
 async fn distribute(mut client: Receiver, mut routes: Vec<Route>) {
     while let Ok(Some(message @ Tagged(position, _))) = client.receive().await {
+        if matches!(&message.1, ToTasks::Input(_, _, piece) if piece.len() > MAX_PIECE) {
+            return;
+        }
         let found = routes.partition_point(|(branch, _)| branch.end <= position);
         let Some((_, route)) = routes.get_mut(found).filter(|(branch, _)| branch.contains(&position)) else { return };
         if let Some(down) = route

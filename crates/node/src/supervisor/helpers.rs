@@ -2,14 +2,16 @@
 //! has one stream of bytes to `srun`, of which the supervisor reads nothing.
 
 use std::io;
+use std::path::Path;
 
-use sluice_model::Environment;
 use sluice_model::message::launch::TaskLaunch;
+use sluice_model::{Environment, User};
 use sluice_mpi::Server;
 
 use super::step::Step;
 use super::traffic::Traffic;
-use crate::launcher::{Launch, Sink, Source};
+use crate::exposure;
+use crate::launcher::{Launch, Sink, Source, with_file_rights};
 use crate::x11::Display;
 
 /// Dropping it removes their files.
@@ -36,7 +38,8 @@ pub fn start(
     environment: &mut Environment,
 ) -> io::Result<()> {
     if let Some(protocol) = &launch.mpi {
-        let (server, ends) = Server::new(protocol, step.id, step.user, &step.site.mpi)?;
+        let make = || Server::new(protocol, step.id, step.user, &step.site.mpi);
+        let (server, ends) = make_in(step.site.mpi.temporary_files.as_path(), step.user, make)?;
         traffic.add_mpi_helper(ends.link)?;
         let (stdin, stdout) = (Source::Pipe(ends.helper_stdin), Sink::Pipe(ends.helper_stdout));
         let helper = Launch { stdin, stdout, ..step.launch() };
@@ -45,7 +48,8 @@ pub fn start(
     }
     let placement = launch.placement;
     if launch.x11.is_some_and(|nodes| nodes.includes(placement.node(position), placement.all_nodes as usize)) {
-        let (display, ends) = Display::open(step.site.tmp_fs.as_path(), step.user)?;
+        let folder = step.site.tmp_fs.as_path();
+        let (display, ends) = make_in(folder, step.user, || Display::open(folder, step.user))?;
         traffic.add_display(ends.link)?;
         let (stdin, stdout) = (Source::Pipe(ends.helper_stdin), Sink::Pipe(ends.helper_stdout));
         let helper = Launch { stdin, stdout, lent: Some(display.listener()), ..step.launch() };
@@ -54,4 +58,9 @@ pub fn start(
         step.helpers.display = Some(display);
     }
     Ok(())
+}
+
+/// Root gives nothing away in a folder that the user could have redirected, as they can within a container's `/tmp`.
+fn make_in<T>(folder: &Path, user: &User, make: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+    if exposure::is_fixed(folder) { make() } else { with_file_rights(user, make)? }
 }

@@ -10,6 +10,7 @@ mod helpers;
 mod login;
 mod metering;
 mod oom;
+mod pace;
 mod script;
 mod step;
 mod task_scripts;

@@ -17,6 +17,7 @@ use sluice_model::{EndCause, Environment, Exit, Inherited, StepId, StepNumber, T
 use super::family::{Family, LeaderEnd};
 use super::helpers::Helpers;
 use super::oom::OomWatch;
+use super::pace::Pace;
 use super::task_scripts::Epilogs;
 use super::traffic::Traffic;
 use super::uplink::Uplink;
@@ -61,6 +62,7 @@ pub struct Step<'a> {
     pub is_ending: bool,
     /// Whether it has yet to say why it ends.
     pub owes_explanation: bool,
+    pace: Pace,
     children: &'a SignalFd,
     journal: &'a mut Journal,
 }
@@ -95,6 +97,7 @@ impl<'a> Step<'a> {
             remarks: Remarks::Nowhere,
             is_ending: false,
             owes_explanation: true,
+            pace: Pace::default(),
             children,
             journal,
         }
@@ -140,7 +143,7 @@ impl<'a> Step<'a> {
         let mut ends = Vec::new();
         loop {
             while let Some(command) = self.uplink.command() {
-                self.obey(command);
+                if Pace::governs(&command) { self.obey_in_pace(command) } else { self.obey(command) }
             }
             let now = Instant::now();
             if deadline.take_if(|at| *at <= now).is_some() || self.oom.strikes(self.cell, now) {
@@ -237,6 +240,16 @@ impl<'a> Step<'a> {
         let timeout = until.map(|until| PollTimeout::try_from(left(until)).unwrap_or(PollTimeout::MAX));
         let _ = poll(&mut interests, timeout.unwrap_or(PollTimeout::NONE));
         interests.iter().map(|interest| interest.any().unwrap_or(true)).collect()
+    }
+
+    fn obey_in_pace(&mut self, command: Command) {
+        let start = Instant::now();
+        if self.pace.has_time(start) {
+            self.obey(command);
+            self.pace.note_work_since(start);
+        } else if self.pace.note_drop() {
+            self.uplink.complain("signals or notices come faster than they can be delivered, so some are dropped");
+        }
     }
 
     fn obey(&mut self, command: Command) {

@@ -49,8 +49,8 @@ pub fn run(step: &mut Step, grant: &Grant, position: u32, launch: &TaskLaunch) -
     let Some(share) = grant.layout.nodes.get(position as usize) else {
         return StepOutcome::NodeFault("the step has no tasks on this node".into());
     };
-    let traffic =
-        Traffic::new(if launch.unbuffered || launch.terminal.is_some() { Buffering::None } else { Buffering::Lines });
+    let buffering = if launch.unbuffered || launch.terminal.is_some() { Buffering::None } else { Buffering::Lines };
+    let traffic = Traffic::new(buffering, step.site.kill_patience);
     let environment = environment(step, share, position, launch);
     let scripts = Scripts {
         site: step.site.task_scripts.clone(),

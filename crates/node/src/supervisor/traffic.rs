@@ -1,7 +1,7 @@
 //! The tasks' input, output and exits, on their way to and from `srun`.
 //!
 //! Output is read only while `srun` keeps up, so a slow reader slows the tasks and memory stays bounded. Nothing is
-//! dropped unless the controller has ended the step and `srun` is gone or stuck.
+//! dropped unless the controller has ended the step and `srun` is gone, stuck or too slow.
 
 use std::collections::BTreeMap;
 use std::fs::File;
@@ -90,6 +90,9 @@ pub struct Traffic {
     is_aborted: bool,
     is_finished: bool,
     give_up_at: Option<Instant>,
+    /// The longest that an aborted step waits for `srun` in all. Its job keeps the node meanwhile.
+    longest_delivery: Duration,
+    cut_off_at: Option<Instant>,
 }
 
 pub fn task_end(end: &LeaderEnd) -> TaskEnd {
@@ -105,7 +108,7 @@ fn nonblocking(pipe: OwnedFd) -> io::Result<File> {
 }
 
 impl Traffic {
-    pub fn new(buffering: Buffering) -> Self {
+    pub fn new(buffering: Buffering, longest_delivery: Duration) -> Self {
         Self {
             feeds: Default::default(),
             guests: Guests::default(),
@@ -123,6 +126,8 @@ impl Traffic {
             is_aborted: false,
             is_finished: false,
             give_up_at: None,
+            longest_delivery,
+            cut_off_at: None,
         }
     }
 
@@ -254,7 +259,7 @@ impl Traffic {
         }
         let served = self.feeds.iter_mut().flat_map(Feed::advance);
         served.for_each(|guest| uplink.send(&Word::ToGuest(guest, ToGuest::InputTaken)));
-        let is_stuck = self.give_up_at.is_some_and(|at| at <= now);
+        let is_stuck = self.give_up_at.into_iter().chain(self.cut_off_at).any(|at| at <= now);
         let is_given_up = self.is_aborted && (self.client == Client::Gone || is_stuck);
         if family.is_gone() {
             if is_given_up {
@@ -275,9 +280,10 @@ impl Traffic {
             self.acknowledge(u64::MAX);
         } else if self.is_aborted && family.is_gone() {
             self.give_up_at.get_or_insert(now + DELIVERY_PATIENCE);
+            self.cut_off_at.get_or_insert(now + self.longest_delivery.max(DELIVERY_PATIENCE));
         }
         self.transmit(uplink);
-        self.ends_due.into_iter().chain(self.give_up_at).min()
+        self.ends_due.into_iter().chain(self.give_up_at).chain(self.cut_off_at).min()
     }
 
     fn transmit(&mut self, uplink: &mut Uplink) {

@@ -64,6 +64,9 @@ fn main() -> ExitCode {
         tasks::the_largest_launch_fails_its_step_and_not_the_node,
         tasks::a_guest_that_reads_nothing_misses_output_and_stalls_nobody,
         tasks::a_step_whose_client_reads_nothing_can_be_ended,
+        tasks::a_client_that_reads_slowly_holds_an_ended_step_for_a_bounded_time,
+        tasks::a_flood_of_signals_does_not_put_off_the_end,
+        tasks::a_launch_that_would_swell_in_memory_is_refused_or_cut,
     ];
     let as_root = trials![tasks::another_user_cannot_launch_resume_or_join,];
     let lacks_root = !nix::unistd::getuid().is_root();

@@ -1,7 +1,9 @@
 //! The tasks of steps.
 
+use std::time::Duration;
+
 use sluice_model::grammar::Signal;
-use sluice_model::message::launch::{FromTasks, Inlet, NodeRequest, Tagged, TaskEvent, ToGuest, ToTasks};
+use sluice_model::message::launch::{FromTasks, Inlet, NodeRequest, Route, Tagged, TaskEvent, ToGuest, ToTasks};
 use sluice_model::message::{Order, Report};
 use sluice_model::{EndCause, Exit, StepId, StepNumber};
 use sluice_node::relay::Duplex;
@@ -153,4 +155,54 @@ pub async fn a_step_whose_client_reads_nothing_can_be_ended(mut rig: Rig) {
     rig.order(Order::EndRun(run_id(1), EndCause::Cancelled)).await;
     assert_eq!(rig.exit_of(step(1, 0)).await, Exit::Signal(Signal::TERM));
     assert_eq!(rig.report().await, Some(Report::Cleared(run_id(1))));
+}
+
+pub async fn a_client_that_reads_slowly_holds_an_ended_step_for_a_bounded_time(mut rig: Rig) {
+    std::fs::write(rig.path("slurm.conf"), rig.read("slurm.conf") + "UnkillableStepTimeout=3\n").unwrap();
+    rig.restart().await;
+    rig.begin(1).await;
+    let request = rig.task_request(&rig.signer, step(1, 0), "while :; do echo; sleep 0.001; done");
+    let mut client = rig.client(&request).await;
+    // More than it will acknowledge within the test's patience.
+    for _ in 0..100 {
+        hear(&mut client).await;
+    }
+    rig.order(Order::EndRun(run_id(1), EndCause::TimeLimit)).await;
+    let dawdle = async {
+        for count in 1.. {
+            client.queue(&Tagged(0, ToTasks::Acknowledge(count))).unwrap();
+            let _ = client.flush().await;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+    };
+    tokio::select! {
+        exit = rig.exit_of(step(1, 0)) => assert_eq!(exit, Exit::Signal(Signal::TERM)),
+        () = dawdle => {}
+    }
+}
+
+pub async fn a_flood_of_signals_does_not_put_off_the_end(mut rig: Rig) {
+    rig.begin(1).await;
+    let mut client = rig.client(&rig.task_request(&rig.signer, step(1, 0), "echo; exec sleep 600")).await;
+    hear(&mut client).await;
+    (0..100_000).for_each(|_| client.queue(&Tagged(0, ToTasks::Signal(Signal::CONT))).unwrap());
+    client.flush().await.unwrap();
+    drop(client);
+    rig.order(Order::EndRun(run_id(1), EndCause::TimeLimit)).await;
+    assert_eq!(rig.exit_of(step(1, 0)).await, Exit::Signal(Signal::TERM));
+}
+
+pub async fn a_launch_that_would_swell_in_memory_is_refused_or_cut(mut rig: Rig) {
+    rig.begin(1).await;
+    let mut request = rig.task_request(&rig.signer, step(1, 0), "true");
+    let NodeRequest::Launch { tasks, .. } = &mut request else { return };
+    (tasks.make_mut().job_name, tasks.make_mut().stdin) =
+        (vec![b'x'; 1 << 20].into(), Route::Files("%x".repeat(1 << 20).into()));
+    let mut crowded = request.clone();
+    let NodeRequest::Launch { tasks, .. } = &mut crowded else { return };
+    tasks.make_mut().mpi = Some(",".repeat(5 << 20).into());
+    let answer = hear(&mut rig.client(&crowded).await).await;
+    assert!(matches!(answer, FromTasks::Refused(reason) if reason.starts_with(b"the step has over")));
+    hear_out(&mut rig.client(&request).await).await;
+    assert_eq!(rig.exit_of(step(1, 0)).await, Exit::Code(1));
 }

@@ -22,6 +22,7 @@ pub use self::limits::{Limits, MemoryLimit};
 pub use self::mounts::own_memory_limit;
 pub use self::root::Root;
 use super::{at, unless_missing};
+use crate::processes::{self, ProcessId};
 use crate::system;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
@@ -158,7 +159,13 @@ impl Cgroup {
             return;
         }
         self.freeze();
-        self.pids().into_iter().for_each(|pid| system::signal_child(pid, Signal::KILL));
+        // A pid that is listed both before and after its process is looked up cannot be an outsider's by then.
+        let found: Vec<ProcessId> =
+            self.pids().into_iter().filter_map(|pid| Some((&processes::stat(pid)?).into())).collect();
+        let listed = self.pids();
+        for process in found.into_iter().filter(|process| listed.binary_search(&process.pid).is_ok()) {
+            system::signal_process(process, Signal::KILL);
+        }
         // Under v1, a frozen process does not die.
         for folder in self.folder(Controller::Freezer).filter(|_| self.is_v1()).into_iter().flat_map(tree) {
             let _ = write(&folder.join("freezer.state"), "THAWED");

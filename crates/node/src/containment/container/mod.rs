@@ -1,6 +1,7 @@
 //! `job_container/tmpfs`: a mount namespace for each job, with private folders in place of `/tmp` and the like.
 //!
 //! ```text
+//! BASE/.lock       held by the daemon
 //! BASE/JOB/.ns     the namespace, which a bind mount keeps alive
 //! BASE/JOB/.run    the run that it is for, written once all is ready
 //! BASE/JOB/_tmp    the job's /tmp
@@ -15,7 +16,7 @@ mod visit;
 use std::fs::{self, File, Permissions, TryLockError};
 use std::io::{self, ErrorKind};
 use std::os::fd::OwnedFd;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -24,17 +25,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use minicbor::{Decode, Encode};
+use nix::libc::{O_NOFOLLOW, O_NONBLOCK};
 use sluice_config::ContainerSettings;
-use sluice_model::{JobId, Name, RunId, Shared, Text, User};
+use sluice_model::{JobId, Name, RunId, Shared, Text, Uid, User};
 use sluice_protocol::frame::{self, Inbox};
 
 pub use self::builder::serve_container;
 pub use self::visit::Visit;
-use super::at;
+use super::{Premises, at};
+use crate::exposure::{is_open_to_others, is_trusted_owner};
 
 /// The only argument of a `slurmstepd` that is to call `serve_container`.
 pub const CONTAINER_OPTION: &str = "--container";
 
+const LOCK: &str = ".lock";
 const NAMESPACE: &str = ".ns";
 const INIT_SCRIPT_TIME: Duration = Duration::from_secs(10);
 
@@ -81,7 +85,8 @@ pub struct Containers {
 }
 
 impl Containers {
-    pub fn establish(settings: ContainerSettings, node: &Name, spool: &Path, config_file: &Text) -> io::Result<Self> {
+    pub fn establish(settings: ContainerSettings, premises: &Premises) -> io::Result<Self> {
+        let Premises { spec, spool, config_file, slurm_user, .. } = *premises;
         if settings.creates_base && !settings.base.exists() {
             let made = fs::create_dir_all(&settings.base);
             made.and_then(|()| fs::set_permissions(&settings.base, Permissions::from_mode(0o755)))
@@ -102,11 +107,11 @@ impl Containers {
             init_script: settings.init_script.map(|script| (script.into(), INIT_SCRIPT_TIME)),
             clone_script: settings.clone_script.map(timed),
             clone_epilog: settings.clone_epilog.map(timed),
-            node: node.clone(),
+            node: spec.name.clone(),
             config_file: config_file.clone(),
             base: base.as_path().into(),
         };
-        let containers = Self { plan, _locked_base: lock_base(&base).map_err(at(&base))?.into() };
+        let containers = Self { plan, _locked_base: lock_base(&base, slurm_user).map_err(at(&base))?.into() };
         containers.send(&Errand::Try).map(|()| containers)
     }
 
@@ -151,19 +156,24 @@ impl Plan {
     }
 }
 
-fn lock_base(base: &Path) -> io::Result<File> {
-    const STICKY: u32 = 0o1000;
-    let folder = File::open(base)?;
-    let found = folder.metadata()?;
+/// The lock is not on the folder itself, where any user could take it and keep the next daemon out.
+fn lock_base(base: &Path, slurm_user: Option<Uid>) -> io::Result<File> {
+    let found = base.metadata()?;
     if !found.is_dir() {
         return Err(ErrorKind::NotADirectory.into());
-    }
-    let others_write = if found.gid() == 0 { 0o002 } else { 0o022 };
-    if found.mode() & others_write != 0 && found.mode() & STICKY == 0 {
+    } else if !is_trusted_owner(&found, slurm_user) {
+        return Err(io::Error::other(format!("it belongs to uid {}; give it to root or SlurmUser", found.uid())));
+    } else if is_open_to_others(&found) {
         return Err(io::Error::other("users could replace a job's folder in it; take their right to write"));
     }
-    match folder.try_lock() {
+    let lock = File::options()
+        .append(true)
+        .create(true)
+        .mode(0o600)
+        .custom_flags(O_NOFOLLOW | O_NONBLOCK)
+        .open(base.join(LOCK))?;
+    match lock.try_lock() {
         Err(TryLockError::WouldBlock) => Err(io::Error::other("another slurmd uses it; put %n into BasePath")),
-        _ => Ok(folder),
+        _ => Ok(lock),
     }
 }

@@ -52,6 +52,7 @@ async fn replies<'a>(
             Box::new(std::iter::empty())
         }
         Query::Jobs(filter) => Box::new(cluster.list_jobs(caller, filter)?.map(|job| Reply::Job(job.into()))),
+        Query::AbridgedJobs(filter) => Box::new(cluster.list_jobs_abridged(caller, filter)?),
         Query::DetailedJobs(filter) => {
             Box::new(cluster.list_jobs(caller, filter)?.map(|job| Reply::DetailedJob(cluster.in_detail(job).into())))
         }

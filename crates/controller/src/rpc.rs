@@ -48,8 +48,10 @@ fn of_query(query: &Query) -> Kind {
         Query::Ping | Query::Accounted | Query::Caller | Query::LastUpdate | Query::Edition => PING,
         Query::ConfigFiles => Kind(2015, "REQUEST_CONFIG"),
         Query::Token(_) => Kind(5039, "REQUEST_AUTH_TOKEN"),
-        Query::Jobs(filter) | Query::DetailedJobs(filter) if filter.jobs.len() == 1 => ONE_JOB,
-        Query::Jobs(_) | Query::DetailedJobs(_) => Kind(2003, "REQUEST_JOB_INFO"),
+        Query::Jobs(filter) | Query::DetailedJobs(filter) | Query::AbridgedJobs(filter) if filter.jobs.len() == 1 => {
+            ONE_JOB
+        }
+        Query::Jobs(_) | Query::DetailedJobs(_) | Query::AbridgedJobs(_) => Kind(2003, "REQUEST_JOB_INFO"),
         Query::Steps(_) => Kind(2005, "REQUEST_JOB_STEP_INFO"),
         Query::Nodes(..) => Kind(2007, "REQUEST_NODE_INFO"),
         Query::Partitions(_) => Kind(2009, "REQUEST_PARTITION_INFO"),

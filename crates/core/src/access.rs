@@ -39,6 +39,7 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             Query::Ping
             | Query::Jobs(_)
             | Query::DetailedJobs(_)
+            | Query::AbridgedJobs(_)
             | Query::LastUpdate
             | Query::Steps(_)
             | Query::Nodes(..)

@@ -159,10 +159,10 @@ impl Cluster {
             RecordKey::Counters => Record::Counters(self.counters),
             RecordKey::Job(id) => {
                 let job = self.jobs.copy(*id)?;
-                let spec = self.specs.id_of(&job.spec)?;
+                let spec = self.specs.id_of(&job)?;
                 Record::Job(job.with_spec(spec).into())
             }
-            RecordKey::Spec(id) => Record::Spec(*id, self.specs.get(*id)?.clone()),
+            RecordKey::Spec(id) => Record::Spec(*id, self.spec(*id)?.clone()),
             RecordKey::Array(id) => Record::Array(self.arrays.get(id)?.clone()),
             RecordKey::Step(id) => Record::Step(self.steps.get(id)?.clone()),
             RecordKey::OwedEpilog(node, run) => {

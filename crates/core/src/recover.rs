@@ -26,20 +26,21 @@ impl Cluster {
     pub fn recover(files: Shared<Config>, records: Vec<Record>, recovery: Recovery, now: Timestamp) -> Self {
         let mut statuses = BTreeMap::new();
         let mut edited = BTreeMap::new();
-        let mut specs = Specs::new();
+        let mut specs = Vec::new();
         let mut reservations = Vec::new();
         let (mut entries, mut usage) = (Vec::new(), Vec::new());
         for record in &records {
             match record {
                 Record::Node(status) => _ = statuses.insert(status.name.clone(), NodeStatus::clone(status)),
                 Record::Partition(name, partition) => _ = edited.insert(name.clone(), partition.clone()),
-                Record::Spec(id, spec) => _ = specs.insert(*id, spec.clone()),
+                Record::Spec(id, spec) => specs.push((*id, spec.clone())),
                 Record::Reservation(reservation) => reservations.push(reservation.clone()),
                 Record::Registry(entry) => entries.push(entry.clone()),
                 Record::Usage(scope, past) => usage.push((*scope, past.clone())),
                 _ => {}
             }
         }
+        let specs = Specs::from_iter(specs);
         let mut stale: Vec<RecordKey> = Vec::new();
         for status in statuses.values_mut() {
             // A dynamic node has got a line in the files.
@@ -74,7 +75,8 @@ impl Cluster {
         cluster.journal.changed.extend(stale);
         cluster.journal.history.wants_census = true;
         // If the state was lost or restored, nodes and the history hold later serials; new ones must not repeat those.
-        cluster.counters.last_serial = (now.since(Timestamp::default()).as_millis() as u64) << 10;
+        let clock = (now.since(Timestamp::default()).as_millis() as u64) << 10;
+        cluster.counters.last_serial = clock.max(u32::MAX.into());
         reservations.into_iter().for_each(|reservation| cluster.restore_reservation(reservation));
         cluster.restore_spared(&records, recovery);
         cluster.restore(records, &specs);
@@ -95,10 +97,9 @@ impl Cluster {
                 }
                 Record::Job(job) => match specs.get(&job.spec) {
                     Some(spec) => {
-                        if self.specs.get(job.spec).is_none() {
-                            self.specs.insert(job.spec, spec.clone());
-                        }
-                        self.replace_job(None, Some(job.with_spec(spec.clone()).into()));
+                        let (id, job) = (job.spec, job.with_spec(spec.clone()));
+                        self.specs.restore(id, &job);
+                        self.replace_job(None, Some(job.into()));
                     }
                     // `slurmctld -i` has skipped its request.
                     None => self.changed(RecordKey::Job(job.id)),
@@ -117,7 +118,9 @@ impl Cluster {
     }
 
     fn resume_jobs(&mut self) {
-        let unfinished: Vec<Shared<Job>> = self.jobs.unfinished().cloned().collect();
+        let only_waits = |job: &Job| job.is_pending() && job.is_batch() && job.awaited.is_none();
+        let unfinished: Vec<Shared<Job>> =
+            self.jobs.all().filter(|job| !job.has_ended() && !only_waits(job)).cloned().collect();
         for job in unfinished {
             self.begin_prologs(&job);
             self.begin_controller_epilog(&job);

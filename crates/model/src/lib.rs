@@ -31,6 +31,7 @@ pub mod grammar;
 mod gres;
 mod id;
 mod job;
+mod list;
 pub mod message;
 mod node;
 mod node_spec;
@@ -56,6 +57,7 @@ pub use id::{
     AssociationId, BlobId, Epoch, Gid, Identity, JobId, Nonce, QosId, RunId, SpecId, StepId, StepNumber, Uid,
 };
 pub use job::*;
+pub use list::List;
 pub use node::{Claim, DownCause, Drain, Load, Machine, NodeOverrides, NodeReason, NodeStatus, Power};
 pub use node_spec::{InitialNodeState, NodeSpec};
 pub use partition::{

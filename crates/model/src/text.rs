@@ -1,29 +1,33 @@
-//! Strings that are cheap to clone, because snapshots and array tasks share them.
+//! Strings that are cheap to clone, because snapshots and jobs share them, and that take one word each.
 
 use std::borrow::Borrow;
+use std::cmp::Ordering;
 use std::ffi::{OsStr, OsString};
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::LazyLock;
 
+use arcstr::ArcStr;
 use bstr::BStr;
 use minicbor::{Decode, Decoder, Encode, Encoder, decode, encode};
+use triomphe::ThinArc;
 
 /// Bytes from a user, such as an argument, a path or a job name. They need not be UTF-8.
 ///
 /// `Display` replaces what is not UTF-8, so it is for messages; output that users parse writes the bytes.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Text(Arc<[u8]>);
+#[derive(Clone)]
+pub struct Text(ThinArc<(), u8>);
 
 impl Text {
     pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+        &self.0.slice
     }
 
     pub fn as_os_str(&self) -> &OsStr {
-        OsStr::from_bytes(&self.0)
+        OsStr::from_bytes(self)
     }
 
     pub fn as_path(&self) -> &Path {
@@ -35,7 +39,40 @@ impl Deref for Text {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        &self.0
+        self.as_bytes()
+    }
+}
+
+impl Default for Text {
+    fn default() -> Self {
+        static EMPTY: LazyLock<Text> = LazyLock::new(|| "".into());
+        EMPTY.clone()
+    }
+}
+
+impl PartialEq for Text {
+    fn eq(&self, other: &Self) -> bool {
+        self.as_bytes() == other.as_bytes()
+    }
+}
+
+impl Eq for Text {}
+
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.as_bytes().cmp(other.as_bytes())
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Text {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_bytes().hash(state);
     }
 }
 
@@ -43,7 +80,7 @@ macro_rules! text_from {
     ($($source:ty: $value:ident => $bytes:expr;)*) => {$(
         impl From<$source> for Text {
             fn from($value: $source) -> Self {
-                Self(Arc::from($bytes))
+                Self(ThinArc::from_header_and_slice((), $bytes))
             }
         }
     )*};
@@ -51,9 +88,9 @@ macro_rules! text_from {
 
 text_from! {
     &[u8]: bytes => bytes;
-    Vec<u8>: bytes => bytes;
+    Vec<u8>: bytes => &bytes;
     &str: text => text.as_bytes();
-    String: text => text.into_bytes();
+    String: text => text.as_bytes();
     &OsStr: text => text.as_bytes();
     OsString: text => text.as_bytes();
     &Path: path => path.as_os_str().as_bytes();
@@ -62,19 +99,19 @@ text_from! {
 
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Display::fmt(BStr::new(&self.0), f)
+        fmt::Display::fmt(BStr::new(self.as_bytes()), f)
     }
 }
 
 impl fmt::Debug for Text {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        fmt::Debug::fmt(BStr::new(&self.0), f)
+        fmt::Debug::fmt(BStr::new(self.as_bytes()), f)
     }
 }
 
 impl<C> Encode<C> for Text {
     fn encode<W: encode::Write>(&self, e: &mut Encoder<W>, _: &mut C) -> Result<(), encode::Error<W::Error>> {
-        e.bytes(&self.0)?.ok()
+        e.bytes(self)?.ok()
     }
 }
 
@@ -86,7 +123,7 @@ impl<C> Decode<'_, C> for Text {
 
 /// The name of something that a site defines: a node, partition, feature, licence, user or account.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Name(Arc<str>);
+pub struct Name(ArcStr);
 
 impl Name {
     pub fn as_str(&self) -> &str {

@@ -7,12 +7,14 @@
 use std::cmp::Reverse;
 use std::ops::Bound;
 
-use imbl::{HashMap, OrdMap, OrdSet};
+use foldhash::fast::RandomState;
+use imbl::shared_ptr::DefaultSharedPtr;
+use imbl::{GenericHashMap, OrdMap, OrdSet};
 use sluice_config::Settings;
 use sluice_model::accounting::{Charge, Scope};
 use sluice_model::grammar::TimeLimit;
 use sluice_model::message::SchedulerWork;
-use sluice_model::{Job, JobId, JobSpec, Name, QosId, Reason, ResourceRequest, Shared, Timestamp, User};
+use sluice_model::{Job, JobId, JobSpec, List, Name, QosId, Reason, ResourceRequest, Shared, Timestamp, User};
 
 use crate::Site;
 use crate::backfill::Planner;
@@ -23,7 +25,7 @@ use crate::priority::{self, Score, ageing_since};
 #[derive(Clone, Debug, Default)]
 pub struct Queue {
     /// Only looked up, so its order does not matter.
-    ids: HashMap<ClassKey, ClassId>,
+    ids: GenericHashMap<ClassKey, ClassId, RandomState, DefaultSharedPtr>,
     pub(crate) classes: OrdMap<ClassId, Class>,
     /// The first job of each class that is not parked.
     pub(crate) heads: OrdMap<Lane, OrdSet<Head>>,
@@ -55,11 +57,11 @@ pub(crate) struct Lane {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct ClassKey {
     partition: Name,
-    reservations: Vec<Name>,
+    reservations: List<Name>,
     resources: Shared<ResourceRequest>,
     user: Shared<User>,
     account: Option<Name>,
-    charge: Charge,
+    charge: Shared<Charge>,
     /// Of a job that names several, the one that this turn is for.
     qos: Option<QosId>,
     times: (Option<TimeLimit>, Option<TimeLimit>, Option<Timestamp>),
@@ -170,7 +172,7 @@ fn member(job: &Job, settings: &Settings) -> Member {
 impl Class {
     fn new(mut spec: Shared<JobSpec>, partition: &Name, qos: Option<QosId>, site: &Site) -> Self {
         if let Some(qos) = qos {
-            spec.make_mut().request.charge.qos = vec![qos];
+            spec.make_mut().request.charge.make_mut().qos = vec![qos];
         }
         let lane = Lane { partition: partition.clone(), reservation: spec.request.reservations.first().cloned() };
         let (score, members) = (Score::default(), OrdSet::new());

@@ -108,7 +108,7 @@ impl Image {
     }
 
     pub fn load(&self, on_damage: OnDamage) -> Result<Vec<Record>, Fault> {
-        self.records.values().filter_map(|record| on_damage.decode(record).transpose()).collect()
+        crate::decoding::decode_all(on_damage, |take| self.records.values().try_for_each(|record| take(record)))
     }
 }
 

@@ -4,6 +4,7 @@
 //! another cluster's or a newer release's is refused and never replaced.
 
 mod candidate;
+mod decoding;
 mod error;
 mod etcd;
 mod image;

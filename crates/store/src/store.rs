@@ -22,6 +22,14 @@ impl OnDamage {
             decoded => Ok(decoded.ok()),
         }
     }
+
+    /// Whether to go on with what is or is not sound.
+    pub(crate) fn passes(self, is_sound: bool, flaw: &'static str) -> Result<bool, Fault> {
+        match self {
+            Self::Refuse if !is_sound => Err(Fault::Damaged(minicbor::decode::Error::message(flaw))),
+            _ => Ok(is_sound),
+        }
+    }
 }
 
 /// Each method is that of `Store`.
@@ -86,6 +94,7 @@ impl Store {
         self.backend.load(on_damage).at(&self.place)
     }
 
+    /// One that was deleted may still be found for a while.
     pub fn blob(&self, id: BlobId) -> Result<Option<Text>, Error> {
         self.backend.blob(id).at(&self.place)
     }

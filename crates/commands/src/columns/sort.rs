@@ -1,5 +1,6 @@
 //! `--sort`: letters or names of columns, with `-` for a falling order. Each key is worked out once for each row.
 
+use std::borrow::Borrow;
 use std::cmp::Ordering;
 
 use sluice_model::Text;
@@ -48,8 +49,9 @@ impl<R> Order<R> {
     }
 
     /// Rows that tie keep their order.
-    pub fn sort(&self, rows: Vec<R>) -> Vec<R> {
-        let keys: Vec<_> = rows.iter().flat_map(|row| self.terms.iter().map(|(column, _)| column.key(row))).collect();
+    pub fn sort<T: Borrow<R>>(&self, rows: Vec<T>) -> Vec<T> {
+        let mut keys = Vec::with_capacity(rows.len() * self.terms.len());
+        keys.extend(rows.iter().flat_map(|row| self.terms.iter().map(|(column, _)| column.key(row.borrow()))));
         let keys_of = |row: usize| &keys[row * self.terms.len()..][..self.terms.len()];
         let mut order: Vec<_> = (0..rows.len()).collect();
         order.sort_by(|&left, &right| self.compare(keys_of(left), keys_of(right)));

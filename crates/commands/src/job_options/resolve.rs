@@ -75,8 +75,8 @@ impl JobOptions {
         Ok(JobRequest {
             name: value(&self.name).unwrap_or_default(),
             resources: resources.into(),
-            array: self.judged(&unparsed.array, Cause::InvalidArray)?,
-            dependencies: self.judged(&unparsed.dependencies, Cause::Dependency)?,
+            array: self.judged(&unparsed.array, Cause::InvalidArray)?.map(Box::new),
+            dependencies: self.judged(&unparsed.dependencies, Cause::Dependency)?.map(Box::new),
             ..self.request.clone()
         })
     }

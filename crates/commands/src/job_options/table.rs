@@ -172,7 +172,7 @@ static ROWS: &[Row] = &[
 
     // Which nodes.
     value(ALL, "-p --partition", "LIST", "Run in whichever of these partitions is first free",
-        |o, v| set!(o.request.partitions, names(v)))
+        |o, v| set!(o.request.partitions, names(v).into()))
         .env("SBATCH_PARTITION", "SALLOC_PARTITION", "SLURM_PARTITION"),
     value(ALL, "-w --nodelist", "HOSTS", "Nodes to include, or a path to a file of them",
         |o, v| set!((o.unparsed.node_list, o.unparsed.node_file), (given(v), None))),
@@ -204,7 +204,7 @@ static ROWS: &[Row] = &[
         .env("SBATCH_EXCLUSIVE", "SALLOC_EXCLUSIVE", "SLURM_EXCLUSIVE"),
     flag(ALL, "-s --oversubscribe", "Let other jobs use the same CPUs",
         |o| o.oversubscribe = o.sourced(Sharing::Oversubscribe)),
-    value(ALL, "--reservation", "LIST", "Run in the first of these reservations that is free", |o, v| set!(o.request.reservations, names(v)))
+    value(ALL, "--reservation", "LIST", "Run in the first of these reservations that is free", |o, v| set!(o.request.reservations, names(v).into()))
         .env("SBATCH_RESERVATION", "SALLOC_RESERVATION", "SLURM_RESERVATION"),
     value(ALL, "-M --clusters --cluster", "LIST", "The cluster to use; only this one so far", |o, v| set!(o.clusters, given(v)))
         .env("SBATCH_CLUSTERS SLURM_CLUSTERS", "SALLOC_CLUSTERS SLURM_CLUSTERS", "SLURM_CLUSTERS"),

@@ -11,16 +11,31 @@ use sluice_protocol::{Client, ClientError};
 use crate::console::Failure;
 
 pub fn jobs(client: &mut Client, filter: &mut JobFilter) -> Result<Vec<JobView>, Failure> {
-    let pick = |reply| if let Reply::Job(job) = reply { Some(*job) } else { None };
-    let ask = |client: &mut Client, filter: &JobFilter| client.collect(Query::Jobs(filter.clone()), pick);
-    match (with_host_names(client, filter, ask)?, filter.jobs.as_slice()) {
+    match (with_host_names(client, filter, views)?, filter.jobs.as_slice()) {
         // A task that does not exist is an error only if its job does not either.
         (Err(ClientError::Refused(refusal)), [job]) if refusal.cause == Cause::InvalidJobId && job.tasks.is_some() => {
-            ask(client, &JobFilter { jobs: vec![job.id.into()], ..filter.clone() }).map(|_| Vec::new())
+            views(client, &JobFilter { jobs: vec![job.id.into()], ..filter.clone() }).map(|_| Vec::new())
         }
         (jobs, _) => jobs,
     }
     .map_err(load_failure)
+}
+
+fn views(client: &mut Client, filter: &JobFilter) -> Result<Vec<JobView>, ClientError> {
+    let (mut views, mut elders) = (Vec::new(), Vec::new());
+    for reply in client.query(Query::AbridgedJobs(filter.clone()))? {
+        match reply? {
+            Reply::Job(view) => {
+                elders.push(views.len());
+                views.push(*view);
+            }
+            Reply::Sibling(sibling) if let Some(&elder) = elders.get(sibling.elder as usize) => {
+                views.push(sibling.view(&views[elder]));
+            }
+            _ => return Err(ClientError::unexpected_reply()),
+        }
+    }
+    Ok(views)
 }
 
 /// A job that is unknown has no steps.

@@ -17,6 +17,7 @@ use super::{Context, Options, arrangement, fetch};
 use crate::columns::Order;
 use crate::console::{self, Failure, Output};
 
+#[derive(Clone)]
 pub struct JobRow {
     view: JobView,
     pub context: Rc<Context>,
@@ -61,11 +62,12 @@ impl JobRow {
     }
 
     /// Visits the line once for each of its tasks.
-    pub fn unfold<E>(mut self, mut visit: impl FnMut(&Self) -> Result<(), E>) -> Result<(), E> {
-        let Some(ArrayPart { array, tasks: ArrayTasks::Many(tasks) }) = self.part.clone() else { return visit(&self) };
+    pub fn unfold<E>(&self, mut visit: impl FnMut(&Self) -> Result<(), E>) -> Result<(), E> {
+        let Some(ArrayPart { array, tasks: ArrayTasks::Many(tasks) }) = self.part.clone() else { return visit(self) };
+        let mut row = self.clone();
         tasks.iter().try_for_each(|index| {
-            self.part = Some(ArrayPart { array, tasks: ArrayTasks::One(index) });
-            visit(&self)
+            row.part = Some(ArrayPart { array, tasks: ArrayTasks::One(index) });
+            visit(&row)
         })
     }
 }
@@ -100,13 +102,18 @@ pub fn list(options: Options, out: &mut Output) -> Result<(), Failure> {
             layout.write_row(row, style, &mut line);
             out.bytes(&line)
         };
-        let mut lines = sorted(lines, &order).into_iter();
-        lines.try_for_each(|row| if options.unfolds_arrays() { row.unfold(&mut print) } else { print(&row) })
+        let mut in_order = sorted(&lines, &order).into_iter();
+        in_order.try_for_each(|row| if options.unfolds_arrays() { row.unfold(&mut print) } else { print(row) })?;
+        if options.report.interval_seconds.is_none() {
+            // Freeing a long listing piece by piece is slow, and the command is about to exit.
+            std::mem::forget(lines);
+        }
+        Ok(())
     })
 }
 
 pub fn rows(views: Vec<JobView>, options: &Options, context: Context) -> Vec<JobRow> {
-    let context = Rc::new(context);
+    let (context, count) = (Rc::new(context), views.len());
     let views = views.into_iter().filter(|view| Some(view.job.owner().uid) != options.excluded_user);
     let names_tasks = options.names_tasks();
     let rows = views.map(|mut view| {
@@ -115,32 +122,35 @@ pub fn rows(views: Vec<JobView>, options: &Options, context: Context) -> Vec<Job
         let part = view.job.array.clone();
         JobRow { view, context: Rc::clone(&context), part, other_reasons: Vec::new(), place: None }
     });
-    if options.unfolds_arrays() { rows.collect() } else { fold(rows) }
+    if options.unfolds_arrays() { rows.collect() } else { fold(rows, count) }
 }
 
 /// Puts the pending records of an array on one line if they have the same name and partitions, and have never run.
-fn fold(rows: impl Iterator<Item = JobRow>) -> Vec<JobRow> {
-    let mut lines: Vec<(JobRow, Vec<JobRow>)> = Vec::new();
-    let mut places = HashMap::new();
+fn fold(rows: impl Iterator<Item = JobRow>, count: usize) -> Vec<JobRow> {
+    let mut lines = Vec::with_capacity(count);
+    let mut folds: HashMap<_, (usize, Vec<JobRow>)> = HashMap::new();
     for row in rows {
         if row.part.is_none() || !row.job.is_pending() || row.job.restarts > 0 {
-            lines.push((row, Vec::new()));
+            lines.push(row);
             continue;
         }
-        match places.entry((row.array_id(), row.request().name.clone(), row.partitions().to_vec())) {
-            Entry::Vacant(place) => {
-                place.insert(lines.len());
-                lines.push((row, Vec::new()));
+        match folds.entry((row.array_id(), row.request().name.clone(), row.partitions().to_vec())) {
+            Entry::Vacant(fold) => {
+                fold.insert((lines.len(), Vec::new()));
+                lines.push(row);
             }
-            Entry::Occupied(place) => lines[*place.get()].1.push(row),
+            Entry::Occupied(mut fold) => fold.get_mut().1.push(row),
         }
     }
-    lines.into_iter().map(|(first, others)| if others.is_empty() { first } else { merge(first, others) }).collect()
+    for (place, others) in folds.into_values().filter(|(_, others)| !others.is_empty()) {
+        merge(&mut lines[place], others);
+    }
+    lines
 }
 
-fn merge(mut first: JobRow, others: Vec<JobRow>) -> JobRow {
-    let parts = || others.iter().chain([&first]).filter_map(|row| row.part.as_ref());
-    let singles: TaskSet = others.iter().chain([&first]).filter_map(JobRow::task).collect();
+fn merge(first: &mut JobRow, others: Vec<JobRow>) {
+    let parts = || others.iter().chain([&*first]).filter_map(|row| row.part.as_ref());
+    let singles: TaskSet = others.iter().chain([&*first]).filter_map(JobRow::task).collect();
     let tasks = parts().fold(singles, |all, part| match &part.tasks {
         ArrayTasks::Many(tasks) => all.union(tasks),
         ArrayTasks::One(_) => all,
@@ -153,7 +163,6 @@ fn merge(mut first: JobRow, others: Vec<JobRow>) -> JobRow {
             first.other_reasons.push(other.view.reason);
         }
     }
-    first
 }
 
 pub fn split_by_partition(rows: Vec<JobRow>, wanted: &[Name], tiers: &HashMap<Name, u16>) -> Vec<JobRow> {
@@ -172,7 +181,8 @@ pub fn split_by_partition(rows: Vec<JobRow>, wanted: &[Name], tiers: &HashMap<Na
 }
 
 /// Where the keys tie, Slurm has the latest start first, and then the jobs without a start, the newest first.
-pub fn sorted(mut rows: Vec<JobRow>, order: &Order<JobRow>) -> Vec<JobRow> {
+pub fn sorted<'a>(rows: &'a [JobRow], order: &Order<JobRow>) -> Vec<&'a JobRow> {
+    let mut rows = Vec::from_iter(rows);
     rows.sort_by_cached_key(|row| match row.start_time(row.context.now) {
         Some(start) => (start.seconds().saturating_neg(), i64::from(row.job.id.0)),
         None => (i64::MAX, -i64::from(row.job.id.0)),

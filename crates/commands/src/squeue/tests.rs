@@ -19,7 +19,8 @@ const NOW: Timestamp = Timestamp::from_seconds(1_000_000);
 fn pending(id: u32, reason: Reason) -> JobView {
     let owner =
         User { uid: Uid(5001), gid: Gid(5001), name: "ada".into(), group_name: "lab".into(), groups: Vec::new() };
-    let mut request = JobRequest { name: "solve".into(), partitions: vec!["main".into()], ..JobRequest::default() };
+    let mut request =
+        JobRequest { name: "solve".into(), partitions: vec!["main".into()].into(), ..JobRequest::default() };
     request.launch.work_dir = "/home/ada".into();
     let kind = JobKind::Batch { script: BlobId::default(), environment: BlobId::default() };
     let job = Job {
@@ -111,8 +112,8 @@ fn squeue(args: &[&str], views: &[JobView]) -> String {
         text.extend_from_slice(&line);
         Ok::<_, Infallible>(())
     };
-    for row in jobs::sorted(rows, &order) {
-        let Ok(()) = if options.unfolds_arrays() { row.unfold(&mut print) } else { print(&row) };
+    for row in jobs::sorted(&rows, &order) {
+        let Ok(()) = if options.unfolds_arrays() { row.unfold(&mut print) } else { print(row) };
     }
     Text::from(text).to_string()
 }
@@ -152,7 +153,7 @@ fn patterns_are_expanded_on_request() {
 #[test]
 fn priority_lists_a_job_in_each_partition_and_puts_the_higher_tier_first() {
     let mut view = pending(1, Reason::Resources);
-    view.job.make_mut().spec.make_mut().request.partitions.push("urgent".into());
+    view.job.make_mut().spec.make_mut().request.partitions = vec!["main".into(), "urgent".into()].into();
     assert_eq!(squeue(&["-o%P"], &[view.clone()]), "main,urgent\n");
     view.priorities = [("main".into(), 9), ("urgent".into(), 4)].into();
     assert_eq!(squeue(&["-o%P,%Q", "-P", "-S-p"], &[view]), "urgent,4\nmain,9\n");

@@ -54,7 +54,7 @@ impl Cluster {
             return Ok(());
         }
         let association = self.association_for(owner, request, pools)?;
-        request.charge.association = association.map(|it| it.id);
+        request.charge.make_mut().association = association.map(|it| it.id);
         self.choose_qos(association, request)?;
         self.choose_wckey(owner, request)
     }
@@ -76,7 +76,7 @@ impl Cluster {
         if matches!(edit, JobEdit::Wckey(_)) {
             return self.choose_wckey(&spec.owner, &mut spec.request);
         }
-        let charge = &mut spec.request.charge;
+        let charge = spec.request.charge.make_mut();
         if caller.is_operator() {
             charge.waivers |= granted_by(edit);
         } else if is_pending {
@@ -116,7 +116,7 @@ impl Cluster {
             return Err(Cause::InvalidQos);
         }
         let default = if found.is_empty() { self.default_qos(association) } else { None };
-        request.charge.is_default_qos = default.is_some();
+        request.charge.make_mut().is_default_qos = default.is_some();
         found.extend(default);
         let allowed = association.filter(|_| is_enforced).map(|it| registry.allowed_qos(it));
         let is_waived = request.charge.waivers.contains(Waivers::QOS);
@@ -133,7 +133,7 @@ impl Cluster {
         request.qos = Some(shown).filter(|shown| !shown.is_empty()).map(Name::from).or(typed.clone());
         found.sort_by_key(|qos| Reverse(qos.priority));
         let mut seen = BTreeSet::new();
-        request.charge.qos = found.iter().map(|qos| qos.id).filter(|id| seen.insert(*id)).collect();
+        request.charge.make_mut().qos = found.iter().map(|qos| qos.id).filter(|id| seen.insert(*id)).collect();
         Ok(())
     }
 
@@ -161,7 +161,7 @@ impl Cluster {
         if found.is_none() && settings.enforcement.wckeys {
             return Err(Cause::InvalidWckey);
         }
-        request.charge.wckey = found.map(|key| key.id);
+        request.charge.make_mut().wckey = found.map(|key| key.id);
         let default = || format!("{DEFAULT_MARK}{}", found.map_or("", |key| key.name.as_str()));
         request.wckey = Some(named.unwrap_or_else(default).into());
         Ok(())

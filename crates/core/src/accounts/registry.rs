@@ -173,7 +173,7 @@ impl Cluster {
             match found {
                 Ok(()) => job.spec.make_mut().request = request,
                 Err(_) if is_orphan && site.association_of(job.request()).is_some() => {
-                    job.spec.make_mut().request.charge.association = None;
+                    job.spec.make_mut().request.charge.make_mut().association = None;
                 }
                 Err(_) => continue,
             }

@@ -112,7 +112,7 @@ impl Cluster {
             wckey: request.wckey.clone().map(|name| (request.charge.wckey.unwrap_or(0), name)),
             name: if request.name.is_empty() { NAMELESS.into() } else { request.name.clone() },
             partitions: job.partitions().into(),
-            requested_reservations: request.reservations.clone(),
+            requested_reservations: request.reservations.to_vec(),
             priority: view.priority,
             submitted: began.unwrap_or(job.submitted),
             eligible: began.or(job.eligible).or(begin),

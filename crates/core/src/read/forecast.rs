@@ -18,7 +18,7 @@ impl Cluster {
         })?;
         request.dependencies.as_ref().map(|terms| self.accept_dependencies(terms)).transpose()?;
         self.check_new_jobs(caller.uid(), [&request], 1)?;
-        request.charge.waivers |= Waivers::EVERY_LIMIT;
+        request.charge.make_mut().waivers |= Waivers::EVERY_LIMIT;
 
         let spec = JobSpec { owner: caller.user.clone(), kind: JobKind::Unattended, request };
         let job = Job { eligible: Some(self.now), ..Job::new(self.next_job_id(), spec.into(), self.now) };

@@ -1,7 +1,7 @@
 //! Jobs and steps as the commands show them.
 
 use sluice_config::AllocationUnit;
-use sluice_model::grammar::{Distribution, JobRef, TaskSet, TimeLimit};
+use sluice_model::grammar::{Distribution, HostList, JobRef, TaskSet, TimeLimit};
 use sluice_model::message::{DetailedJob, JobFilter, JobView, NodeGeometry, StepView};
 use sluice_model::{
     BlobId, Cause, Exit, Hold, Job, JobKind, Outcome, OverSubscribe, Partition, Reason, Refusal, Run, Shared, Step,
@@ -81,8 +81,7 @@ impl Cluster {
         let has_several = job.partitions().len() > 1 && job.hold.is_none();
         let priorities = if has_several { priorities.collect() } else { Default::default() };
         let is_stopped = job.run().is_some_and(|run| run.suspended_since.is_some() && !run.has_yielded);
-        let estimate = self.queue.estimate(job.id).filter(|_| job.is_pending());
-        let names = |nodes: &[usize]| nodes.iter().map(|node| &site.inventory.specs()[*node].name).collect();
+        let (expected_start, expected_nodes) = self.expectation(&job);
         let terms = site.terms(request, job.owner().uid, pool);
         let shape = terms.shape(&site);
         let has_nodes_alone = site.settings.allocation_unit == AllocationUnit::Node
@@ -110,14 +109,22 @@ impl Cluster {
             } else {
                 pool.partition.over_subscribe
             }),
-            expected_start: estimate.map(|estimate| estimate.start).or_else(|| self.known_start(&job)),
-            expected_nodes: estimate.filter(|estimate| estimate.is_near).map(|estimate| names(&estimate.nodes)),
+            expected_start,
+            expected_nodes,
             preemptable_from: job
                 .run()
                 .filter(|_| site.settings.preemption.is_on())
                 .map(|it| site.exempt_until(&job, it)),
             job,
         }
+    }
+
+    /// When a job is expected to start, and on which nodes if that is near.
+    pub(super) fn expectation(&self, job: &Job) -> (Option<Timestamp>, Option<HostList>) {
+        let estimate = self.queue.estimate(job.id).filter(|_| job.is_pending());
+        let names = |nodes: &[usize]| nodes.iter().map(|node| &self.nodes.inventory.specs()[*node].name).collect();
+        let start = estimate.map(|estimate| estimate.start).or_else(|| self.known_start(job));
+        (start, estimate.filter(|estimate| estimate.is_near).map(|estimate| names(&estimate.nodes)))
     }
 
     /// Of a job that waits for its begin time, or for its reservation.
@@ -128,7 +135,7 @@ impl Cluster {
         request.begin.max(occurrences.map(|occurrence| occurrence.start).min()).filter(|start| *start > self.now)
     }
 
-    fn reason(&self, job: &Job) -> Reason {
+    pub(super) fn reason(&self, job: &Job) -> Reason {
         let Some(ending) = job.ending() else {
             return match own_reason(job) {
                 Some(reason) => reason,

@@ -1,5 +1,6 @@
 //! Answers to queries. They are worked out on a snapshot, away from the thread that changes the state.
 
+mod abridged;
 mod forecast;
 mod gres;
 mod jobs;

@@ -89,7 +89,7 @@ impl Cluster {
             partitions.extend(own.or_else(|| self.default_pool()).map(|pool| pool.partition.name.clone()));
         }
         if request.partitions.is_empty() {
-            request.partitions = partitions;
+            request.partitions = partitions.into();
         }
         Ok(())
     }
@@ -114,7 +114,7 @@ impl Cluster {
             return Err(Cause::AccessDenied.into());
         }
         let spec = job.spec.make_mut();
-        spec.request.reservations = names.to_vec();
+        spec.request.reservations = names.to_vec().into();
         self.admit_to_reservations(&spec.owner, &mut spec.request)?;
         if let Phase::Running(run) = &mut job.phase {
             run.reservation = names.first().cloned();
@@ -148,7 +148,8 @@ impl Cluster {
 
 fn strike_out(job: &mut Job, reservation: &Name) {
     if job.request().reservations.contains(reservation) {
-        job.spec.make_mut().request.reservations.retain(|name| name != reservation);
+        let named = &mut job.spec.make_mut().request.reservations;
+        *named = named.iter().filter(|name| *name != reservation).cloned().collect();
     }
 }
 

@@ -186,7 +186,7 @@ impl Cluster {
             if left.is_empty() {
                 self.end(job, Outcome::NodeFailure, None);
             } else {
-                job.spec.make_mut().request.partitions = left;
+                job.spec.make_mut().request.partitions = left.into();
                 self.save(job);
             }
         }

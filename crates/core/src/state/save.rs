@@ -1,6 +1,6 @@
 //! The one way in which a job's record changes. Whatever follows from the records is kept in step here.
 
-use sluice_model::{BlobId, Job, JobId, JobKind, JobSpec, RecordKey, Shared, SpecId, Text, Write};
+use sluice_model::{BlobId, Job, JobId, JobKind, RecordKey, Shared, Text, Write};
 use sluice_scheduler::{Holding, Wake};
 
 use super::Timer;
@@ -29,8 +29,8 @@ impl Cluster {
             job.eligible = is_free.then(|| job.eligible.unwrap_or(self.now));
             job.accrual = self.accrual_of(&job);
         }
-        job.spec = self.keep_spec(job.spec);
         let before = self.jobs.get(job.id).cloned();
+        self.keep_spec(before.as_deref(), &mut job);
         self.follow_trail(before.as_ref(), &mut job);
         let after = Shared::from(job);
         self.note_job(before.as_deref(), &after);
@@ -38,18 +38,6 @@ impl Cluster {
         self.changed(RecordKey::Job(after.id));
         self.replace_job(before.as_deref(), Some(after.clone()));
         self.stir_dependants(before.as_deref(), &after);
-    }
-
-    fn keep_spec(&mut self, spec: Shared<JobSpec>) -> Shared<JobSpec> {
-        if self.specs.id_of(&spec).is_some() {
-            return spec;
-        }
-        self.specs.latest_if_equal(&spec).cloned().unwrap_or_else(|| {
-            let id = SpecId(self.take_serial());
-            self.specs.insert(id, spec.clone());
-            self.changed(RecordKey::Spec(id));
-            spec
-        })
     }
 
     pub(crate) fn delete(&mut self, id: JobId) {
@@ -90,12 +78,7 @@ impl Cluster {
         }
         self.follow_blobs(before, after);
         self.follow_memberships(id, before, after);
-        if let Some(job) = after {
-            self.specs.add_job(&job.spec);
-        }
-        if let Some(unused) = before.and_then(|job| self.specs.remove_job(&job.spec)) {
-            self.changed(RecordKey::Spec(unused));
-        }
+        self.follow_specs(before, after);
         self.timers.set(Timer::Job(id), after.and_then(|job| self.next_alarm(job)));
     }
 

@@ -94,7 +94,12 @@ fn accept(
     apply_defaults(cluster, caller, &mut request, fit)?;
     let is_held = request.priority.take_if(|priority| *priority == 0).is_some() || request.hold;
     let awaited = request.dependencies.take().map(|terms| cluster.accept_dependencies(&terms)).transpose()?.flatten();
-    Ok(Accepted { hold: is_held.then_some(Hold::User), awaited, array: request.array.take(), request })
+    Ok(Accepted {
+        hold: is_held.then_some(Hold::User),
+        awaited,
+        array: request.array.take().map(|spec| *spec),
+        request,
+    })
 }
 
 fn start_or_withdraw(cluster: &mut Cluster, id: JobId) -> Result<(), Refusal> {

@@ -49,7 +49,7 @@ pub(crate) fn vet(cluster: &Cluster, caller: &Caller, request: &mut JobRequest, 
             Err(refusal) => first_refusal = first_refusal.or(Some(refusal)),
         }
     }
-    request.partitions = open;
+    request.partitions = open.into();
     first_refusal.filter(|_| !is_any_fit).map_or(Ok(()), Err)
 }
 

@@ -33,10 +33,10 @@ impl JobRequest {
                 self.has_default_account = account.is_none();
                 self.account = account.map(|account| account.to_lowercase().into());
             }
-            JobEdit::Reservations(reservations) => self.reservations = reservations,
+            JobEdit::Reservations(reservations) => self.reservations = reservations.into(),
             JobEdit::Partitions(partitions) => {
                 self.has_default_partition = partitions.is_empty();
-                self.partitions = partitions;
+                self.partitions = partitions.into();
             }
             JobEdit::Reboot(reboot) => self.reboot = reboot,
             JobEdit::WaitAllNodes(waits) => self.wait_all_nodes = Some(waits),

@@ -7,6 +7,7 @@
 //! ```
 
 mod array;
+mod commons;
 mod edit;
 mod prologs;
 mod request;
@@ -19,6 +20,7 @@ mod variables;
 use minicbor::{Decode, Encode};
 
 pub use array::{Array, ArrayPart, ArrayTasks};
+pub use commons::Commons;
 pub use prologs::Prologs;
 pub use request::{Inherited, JobRequest, LaunchRequest, OpenMode, Origin, ProcessLimit, ResourceRequest, Sharing};
 pub use run::{Allocation, NodeShare, Run};
@@ -178,9 +180,13 @@ impl Awaited {
 
 impl<Spec> Job<Spec> {
     pub fn with_spec<Other>(self, spec: Other) -> Job<Other> {
+        self.map_spec(|_| spec)
+    }
+
+    pub fn map_spec<Other>(self, convert: impl FnOnce(Spec) -> Other) -> Job<Other> {
         let Self {
             id,
-            spec: _,
+            spec,
             phase,
             array,
             hold,
@@ -196,7 +202,7 @@ impl<Spec> Job<Spec> {
         } = self;
         Job {
             id,
-            spec,
+            spec: convert(spec),
             phase,
             array,
             hold,

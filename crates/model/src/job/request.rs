@@ -9,7 +9,7 @@ use crate::grammar::{
     ArraySpec, Constraint, Dependencies, Distribution, HostList, Licences, MailTypes, Megabytes, NodeCount, TimeLimit,
     WarningSignal,
 };
-use crate::{GresRequest, MemoryRule, Name, SetAside, Shared, SwitchLimit, Text, Timestamp};
+use crate::{GresRequest, List, MemoryRule, Name, SetAside, Shared, SwitchLimit, Text, Timestamp};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode)]
 #[cbor(map)]
@@ -17,7 +17,7 @@ pub struct JobRequest {
     #[n(0)]
     pub name: Text,
     #[n(1)]
-    pub partitions: Vec<Name>,
+    pub partitions: List<Name>,
     #[n(2)]
     pub resources: Shared<ResourceRequest>,
     #[n(3)]
@@ -35,11 +35,11 @@ pub struct JobRequest {
     #[n(9)]
     pub warning: Option<WarningSignal>,
     #[n(10)]
-    pub dependencies: Option<Dependencies>,
+    pub dependencies: Option<Box<Dependencies>>,
     #[n(11)]
     pub kill_on_invalid_dependency: Option<bool>,
     #[n(12)]
-    pub array: Option<ArraySpec>,
+    pub array: Option<Box<ArraySpec>>,
     #[n(13)]
     pub hold: bool,
     #[n(14)]
@@ -60,10 +60,10 @@ pub struct JobRequest {
     pub wckey: Option<Name>,
     /// The controller works it out from the three above, whatever a client sends.
     #[cbor(n(70), default)]
-    pub charge: crate::accounting::Charge,
+    pub charge: Shared<crate::accounting::Charge>,
     /// It runs in whichever of these can start it first.
     #[cbor(n(40), default)]
-    pub reservations: Vec<Name>,
+    pub reservations: List<Name>,
     /// The controller sets it, with `Hold::ReservationDeleted`.
     #[n(41)]
     pub lost_reservation: Option<Name>,
@@ -204,7 +204,7 @@ pub struct LaunchRequest {
     #[n(1)]
     pub command: Option<Text>,
     #[n(2)]
-    pub arguments: Vec<Text>,
+    pub arguments: List<Text>,
     /// A file name pattern, as typed; relative to `work_dir`.
     #[n(3)]
     pub stdin: Option<Text>,

@@ -99,6 +99,9 @@ pub enum Query {
     /// As `Jobs`, but answered by `Reply::DetailedJob`.
     #[n(101)]
     DetailedJobs(#[n(0)] JobFilter),
+    /// As `Jobs`, but a job may come as a `Reply::Sibling`.
+    #[n(190)]
+    AbridgedJobs(#[n(0)] JobFilter),
     /// Answered by `Reply::Edition`, then by a `Reply::ConfigFile` for each file.
     #[n(160)]
     ConfigFiles,
@@ -295,6 +298,8 @@ pub enum Reply {
     LastUpdate(#[n(0)] super::LastUpdate),
     #[n(101)]
     DetailedJob(#[n(0)] Box<super::DetailedJob>),
+    #[n(190)]
+    Sibling(#[n(0)] Box<super::Sibling>),
     #[n(60)]
     Priority(#[n(0)] Box<super::PriorityView>),
     #[n(61)]

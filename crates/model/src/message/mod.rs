@@ -11,6 +11,7 @@ mod node;
 mod priority;
 mod relay;
 mod setup;
+mod sibling;
 mod standing;
 mod statistics;
 mod succession;
@@ -28,6 +29,7 @@ pub use node::{BatchLaunch, BatchProgram, Order, Registration, Report, ScriptLau
 pub use priority::{PriorityFactors, PriorityView};
 pub use relay::{Channel, FromRelay, ToRelay};
 pub use setup::{ClaimRequest, Introduction, Joining, Tuning};
+pub use sibling::{Particulars, Sibling};
 pub use standing::{AssociationView, Consumption, FairShare, QosView, Standing, StandingFilter, StandingKind};
 pub use statistics::{
     BackfillStatistics, Calls, JobCounts, PassStatistics, RoundSize, Rpc, SchedulerWork, Series, Statistics,

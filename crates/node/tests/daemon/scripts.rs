@@ -25,7 +25,7 @@ pub async fn a_script_starts_clean_and_its_exit_is_kept_until_forgotten(mut rig:
                   grep -E 'Sig(Blk|Ign)' /proc/self/status | tr -d '0\\t' >&2; exit 3";
     let inherited = Inherited { umask: Some(0o027), niceness: None, limits: vec![(ProcessLimit::OpenFiles, Some(99))] };
     rig.launch_as(1, own_user(), script, |launch| {
-        (launch.stdout, launch.arguments) = (Some("made/%j.log".into()), vec!["word".into()]);
+        (launch.stdout, launch.arguments) = (Some("made/%j.log".into()), vec!["word".into()].into());
         launch.inherited = inherited.into();
     })
     .await;

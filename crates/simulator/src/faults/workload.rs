@@ -61,7 +61,7 @@ fn submission(chance: &mut Rng, earlier: JobId, now: Timestamp) -> Submission {
         name: format!("name{}", chance.u8(..3)).into(),
         // The comment tells the submissions apart.
         comment: Some(chance.u64(..).to_string().into()),
-        partitions: sometimes(chance, 4, |_| vec!["main".into(), "side".into()]).unwrap_or_default(),
+        partitions: sometimes(chance, 4, |_| vec!["main".into(), "side".into()].into()).unwrap_or_default(),
         resources: resources.into(),
         time_limit: sometimes(chance, 3, |_| TimeLimit::minutes(1)),
         begin: sometimes(chance, 10, |_| now + Duration::from_secs(40)),
@@ -71,12 +71,14 @@ fn submission(chance: &mut Rng, earlier: JobId, now: Timestamp) -> Submission {
             0 | 1 => format!("{dependency}:{earlier}").parse().ok(),
             2 => "singleton".parse().ok(),
             _ => None,
-        },
+        }
+        .map(Box::new),
         array: sometimes(chance, 3, |chance| ArraySpec {
             tasks: (0..=chance.u32(..6)).into(),
             throttle: NonZeroU32::new(chance.u32(..3)),
         })
-        .filter(|_| is_batch),
+        .filter(|_| is_batch)
+        .map(Box::new),
         ..JobRequest::default()
     };
     let script = Script { seconds: chance.u32(..80), exit_code: chance.choice([0, 0, 0, 0, 1, 2, 9]).unwrap_or(0) };

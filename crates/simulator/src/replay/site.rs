@@ -7,7 +7,7 @@ use std::time::Duration;
 use sluice_config::{Config, Faults, Pace};
 use sluice_model::grammar::NodeCount;
 use sluice_model::message::{Registration, Submission, SubmissionKind};
-use sluice_model::{JobRequest, MemoryRule, Name, NodeSpec, ResourceRequest, Timestamp};
+use sluice_model::{JobRequest, List, MemoryRule, Name, NodeSpec, ResourceRequest, Timestamp};
 
 use crate::node::Node;
 use crate::trace::TracedJob;
@@ -77,7 +77,7 @@ impl Offerings {
     }
 
     pub fn submission(&self, job: &TracedJob) -> Submission {
-        let known: Vec<Name> = job.partitions.iter().filter(|it| self.partitions.contains(*it)).cloned().collect();
+        let known: List<Name> = job.partitions.iter().filter(|it| self.partitions.contains(*it)).cloned().collect();
         let request = JobRequest {
             partitions: if known.is_empty() { self.fallback.iter().cloned().collect() } else { known },
             resources: self.resources(job).into(),

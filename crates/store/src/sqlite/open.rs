@@ -9,10 +9,10 @@ use rusqlite::{Connection, ErrorCode, OpenFlags};
 use sluice_model::{Epoch, Timestamp};
 
 use super::leader_file::{self, LeaderFile};
-use super::{Sqlite, transfer};
+use super::{Sqlite, log, shipments, transfer};
 use crate::image::{Identity, Image};
 use crate::store::next_epoch;
-use crate::{Fault, Leadership, Outbox, State, Store, Tenure, WriteVersion};
+use crate::{Fault, Leadership, OnDamage, State, Store, Tenure, WriteVersion};
 
 const FILE_NAME: &str = "sluice.db";
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"SLCE");
@@ -22,9 +22,10 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 const SCHEMA: &str = "
     CREATE TABLE cluster (name TEXT NOT NULL, epoch INTEGER NOT NULL, secret BLOB NOT NULL, shipped INTEGER NOT NULL);
-    CREATE TABLE records (key BLOB PRIMARY KEY, record BLOB NOT NULL) WITHOUT ROWID;
-    CREATE TABLE blobs (id BLOB PRIMARY KEY, content BLOB NOT NULL);
-    CREATE TABLE outbox (number INTEGER PRIMARY KEY, entry BLOB NOT NULL);
+    CREATE TABLE records (key BLOB PRIMARY KEY, sum INTEGER NOT NULL, value BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE blobs (key BLOB PRIMARY KEY, sum INTEGER NOT NULL, value BLOB NOT NULL);
+    CREATE TABLE log (position INTEGER PRIMARY KEY, sum INTEGER NOT NULL, edits BLOB NOT NULL);
+    CREATE TABLE outbox (first INTEGER PRIMARY KEY, count INTEGER NOT NULL, sum INTEGER NOT NULL, entries BLOB NOT NULL);
 ";
 
 pub fn state_file(folder: &Path) -> PathBuf {
@@ -38,7 +39,7 @@ pub(super) fn create(path: &Path, state: &State) -> Result<(), Fault> {
     let draft = tempfile::Builder::new().prefix("sluice.new-").tempfile_in(folder)?;
     let mut connection = Connection::open(draft.path())?;
     connection.execute_batch(&format!(
-        "PRAGMA page_size = 8192; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+        "PRAGMA page_size = 4096; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
          PRAGMA application_id = {APPLICATION_ID}; {SCHEMA}"
     ))?;
     transfer::fill(&mut connection, state, state.epoch)?;
@@ -116,6 +117,8 @@ pub fn take_over(
     connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.pragma_update(None, "synchronous", "FULL")?;
     connection.pragma_update(None, "journal_size_limit", 64 << 20)?;
+    // It holds what a fold changes, which would otherwise be written twice.
+    connection.pragma_update(None, "cache_size", -(8 << 10))?;
     let epoch = next_epoch(epoch, now);
     connection.execute_batch("BEGIN EXCLUSIVE; COMMIT")?;
     match connection.execute("UPDATE cluster SET epoch = ?", [epoch.0.cast_signed()]) {
@@ -123,11 +126,10 @@ pub fn take_over(
         Err(error) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => {}
         saved => _ = saved?,
     }
-    let select = "SELECT (SELECT count(*) FROM outbox), max(shipped, (SELECT coalesce(max(number), 0) FROM outbox)) FROM cluster";
-    let (length, last): (i64, i64) = connection.query_row(select, [], |row| row.try_into())?;
-    let outbox = Outbox { length: length.unsigned_abs(), last_number: last.unsigned_abs() }.taken_over(now);
+    let (outbox, log_bytes) = (shipments::measure(&connection)?.taken_over(now), log::size(&connection)?);
+    let leader_file = LeaderFile::create(&path, own_name);
     Ok(Store {
-        backend: Box::new(Sqlite { connection, leader_file: LeaderFile::create(&path, own_name), outbox }),
+        backend: Box::new(Sqlite { connection, leader_file, outbox, log_bytes, on_damage: OnDamage::Refuse.into() }),
         place: path.display().to_string(),
         epoch,
         secret: identity.secret,

@@ -99,7 +99,7 @@ fn another_clusters_state_is_refused() {
 fn a_damaged_record_is_skipped_only_on_request() {
     let folder = tempfile::tempdir().unwrap();
     let path = stored(folder.path());
-    Connection::open(path).unwrap().execute("INSERT INTO records VALUES (x'ff', x'ff')", []).unwrap();
+    Connection::open(path).unwrap().execute("INSERT INTO records VALUES (x'ff', 0, x'ff')", []).unwrap();
     let store = open(folder.path()).unwrap();
     assert!(matches!(store.load(OnDamage::Refuse), Err(Error { fault: Fault::Damaged(_), .. })));
     assert_eq!(store.load(OnDamage::Skip).unwrap(), [counters(1)]);

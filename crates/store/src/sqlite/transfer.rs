@@ -5,13 +5,14 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, Row};
+use rusqlite::Connection;
 use sluice_model::{BlobId, Epoch};
 
+use super::log::{Log, Table};
 use super::open::{LOCK_PATIENCE, Opened, create, open};
-use super::{bytes, leader_file};
+use super::{leader_file, shipments};
 use crate::image::{Bytes, Image};
-use crate::{Existing, Fault, State, WriteVersion};
+use crate::{Existing, Fault, OnDamage, State, WriteVersion};
 
 const COPY_TRIES: usize = 20;
 const COPY_PAUSE: Duration = Duration::from_millis(100);
@@ -59,23 +60,23 @@ fn log_of(path: &Path) -> PathBuf {
 }
 
 fn contents(Opened { connection, version, identity, epoch }: Opened) -> Result<State, Fault> {
-    let number = |row: &Row| row.get::<_, i64>(0).map(i64::unsigned_abs);
-    let image = Image {
+    let log = Log::read(&connection, OnDamage::Refuse)?;
+    let waiting = shipments::oldest(&connection, usize::MAX)?.into_iter();
+    let mut image = Image {
         identity: Some(identity),
-        records: table(&connection, "SELECT key, record FROM records", |row| bytes(row, 0))?,
-        blobs: table(&connection, "SELECT id, content FROM blobs", |row| row.get(0).map(BlobId))?,
-        outbox: table(&connection, "SELECT number, entry FROM outbox", number)?,
-        shipped: connection.query_row("SELECT shipped FROM cluster", [], number)?,
+        outbox: waiting.map(|entry| (entry.number, entry.bytes)).collect(),
+        shipped: shipments::last_shipped(&connection)?,
+        ..Image::default()
     };
+    log.visit(&connection, Table::Records, OnDamage::Refuse, |key, record| {
+        image.records.insert(Bytes(key.into()), Bytes(record.into()));
+        Ok(())
+    })?;
+    log.visit(&connection, Table::Blobs, OnDamage::Refuse, |id, content| {
+        image.blobs.insert(BlobId(id.try_into().map_err(|_| Fault::NotState)?), Bytes(content.into()));
+        Ok(())
+    })?;
     State::new(version, epoch, image)
-}
-
-fn table<K: Ord + Clone>(
-    connection: &Connection,
-    select: &str,
-    key: impl Fn(&Row) -> rusqlite::Result<K>,
-) -> rusqlite::Result<imbl::OrdMap<K, Bytes>> {
-    connection.prepare(select)?.query_map([], |row| Ok((key(row)?, bytes(row, 1)?)))?.collect()
 }
 
 pub fn write(path: &Path, state: &State, existing: Existing) -> Result<(), Fault> {
@@ -97,20 +98,15 @@ pub fn write(path: &Path, state: &State, existing: Existing) -> Result<(), Fault
 pub(super) fn fill(connection: &mut Connection, state: &State, epoch: Epoch) -> Result<(), Fault> {
     let State { version, identity, image, .. } = state;
     let transaction = connection.transaction()?;
-    transaction.execute_batch("DELETE FROM cluster; DELETE FROM records; DELETE FROM blobs; DELETE FROM outbox")?;
+    for table in ["cluster", "records", "blobs", "log", "outbox"] {
+        transaction.execute(&format!("DELETE FROM {table}"), [])?;
+    }
     transaction.pragma_update(None, "user_version", version.0)?;
-    let run = |sql| transaction.prepare_cached(sql);
     let cluster = (&identity.cluster, epoch.0.cast_signed(), identity.secret, image.shipped.cast_signed());
-    run("INSERT INTO cluster VALUES (?, ?, ?, ?)")?.execute(cluster)?;
-    for (key, record) in &image.records {
-        run("INSERT INTO records VALUES (?, ?)")?.execute((&**key, &**record))?;
-    }
-    for (id, content) in &image.blobs {
-        run("INSERT INTO blobs VALUES (?, ?)")?.execute((id.0, &**content))?;
-    }
-    for (number, entry) in &image.outbox {
-        run("INSERT INTO outbox VALUES (?, ?)")?.execute((number.cast_signed(), &**entry))?;
-    }
+    transaction.execute("INSERT INTO cluster VALUES (?, ?, ?, ?)", cluster)?;
+    image.records.iter().try_for_each(|(key, record)| Table::Records.put(&transaction, key, record))?;
+    image.blobs.iter().try_for_each(|(id, content)| Table::Blobs.put(&transaction, &id.0, content))?;
+    image.outbox.iter().try_for_each(|(number, entry)| shipments::add_encoded(&transaction, *number, entry))?;
     Ok(transaction.commit()?)
 }
 

@@ -150,7 +150,9 @@ fn request_of(call: &mut Call, mut job: Description, usual_directory: &Text) -> 
     for edit in edits {
         match edit {
             JobEdit::TimeLimit(Adjustment::Set(limit)) => request.time_limit = Some(limit),
-            JobEdit::Dependencies(terms) => request.dependencies = Some(terms).filter(|it| !it.terms.is_empty()),
+            JobEdit::Dependencies(terms) => {
+                request.dependencies = Some(Box::new(terms)).filter(|it| !it.terms.is_empty())
+            }
             JobEdit::Priority(priority) => request.priority = Some(priority),
             edit if request.edit_labels(&edit) || request.edit_plans(&edit) => {}
             _ => call.warn("end_time is only for a job that runs, and is ignored"),

@@ -162,7 +162,7 @@ fn labels(t: &mut Fields) {
         it.has_id = id > 0
     });
     t.parses("array", "The indices, as 1-9:2%3", |it, value: String| {
-        judged(&value, Cause::InvalidArray).map(|array| it.request.array = array)
+        judged(&value, Cause::InvalidArray).map(|array| it.request.array = array.map(Box::new))
     });
     t.parses("flags", "Options that have no field", Description::set_flags);
 }

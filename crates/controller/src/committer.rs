@@ -38,7 +38,7 @@ impl Committer {
     pub fn spawn(context: Arc<Context>, postbox: Postbox, scripts: Scripts) -> std::io::Result<(Self, JoinHandle<()>)> {
         let (batches, arriving) = mpsc::channel::<(Batch, oneshot::Sender<Outcome>)>();
         crate::reconfigure::open_scheduler_log(context.snapshot().settings());
-        let mut releaser = Releaser { context, postbox, scripts, links: HashMap::new() };
+        let mut releaser = Releaser { context, postbox, scripts, links: HashMap::new(), traces_orders: false };
         let thread = std::thread::Builder::new().name("committer".into()).spawn(move || {
             for (batch, done) in arriving {
                 _ = done.send(releaser.commit(batch));
@@ -71,6 +71,7 @@ struct Releaser {
     postbox: Postbox,
     scripts: Scripts,
     links: HashMap<Name, Link>,
+    traces_orders: bool,
 }
 
 impl Releaser {
@@ -96,6 +97,7 @@ impl Releaser {
         let _earlier = std::mem::replace(&mut *lock(&self.context.snapshot), snapshot);
         self.context.freshness.note(touched);
         let mut new_links = new_links.into_iter();
+        self.traces_orders = self.context.snapshot().settings().debugging.flags.has(DebugFlag::Agent);
         for effect in effects {
             self.release(effect, &mut new_links);
         }
@@ -145,7 +147,7 @@ impl Releaser {
 
     fn deliver(&self, node: &Name, delivery: Delivery) {
         if let Some(link) = self.links.get(node) {
-            if self.context.snapshot().settings().debugging.flags.has(DebugFlag::Agent) {
+            if self.traces_orders {
                 let Rpc(_, kind) = crate::rpc::of_delivery(&delivery).into();
                 tracing::info!("{}: {kind} to {node}", DebugFlag::Agent.label());
             }

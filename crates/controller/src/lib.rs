@@ -10,6 +10,7 @@
 
 mod accounting;
 mod blobs;
+mod changes;
 mod committer;
 mod configless;
 mod connection;

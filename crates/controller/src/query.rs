@@ -9,7 +9,8 @@ use sluice_model::{Cause, JobId, ReceiptId, Refusal, SparedList};
 use sluice_protocol::{Error, Sender, random_nonce};
 
 use crate::blobs;
-use crate::connection::{flush, grant, make_change, send};
+use crate::changes::{self, grant};
+use crate::connection::{flush, send};
 use crate::context::Context;
 use crate::engine::Input;
 
@@ -108,7 +109,8 @@ async fn replies<'a>(
 /// As in Slurm, the id that a forecast names is not given to a job afterwards.
 async fn take_job_id(context: &Context, caller: &Caller) -> Option<JobId> {
     let receipt = ReceiptId(caller.uid(), random_nonce());
-    let reply = make_change(context, receipt, None, caller.clone(), Change::TakeJobId).await;
+    let reply =
+        changes::begin(context, receipt, None, caller.clone(), Change::TakeJobId).await.ok()?.reply(context).await;
     _ = context.inputs.send(Input::Received(receipt)).await;
     if let Ok(Reply::Submitted(id)) = reply { Some(id) } else { None }
 }

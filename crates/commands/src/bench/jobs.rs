@@ -101,7 +101,7 @@ impl Workload {
         request.origin.pid = request.origin.pid.wrapping_add(number as u32);
         request.origin.command_line = Some(format!("sbatch -J {name} {options} job.sh {name}").into());
         request.name = name.into();
-        request.launch.arguments = vec![request.name.clone()];
+        request.launch.arguments = vec![request.name.clone()].into();
         submission
     }
 }

@@ -10,6 +10,7 @@ mod columns;
 mod compatibility;
 pub mod console;
 mod daemon;
+mod faults;
 mod fields;
 pub mod getopt;
 mod history;

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand, value_parser};
 
 use crate::console::{self, Failure};
-use crate::{bench, check, import, link, manuals, simulate, state, up};
+use crate::{bench, check, faults, import, link, manuals, simulate, state, up};
 
 /// A cluster workload manager that replaces Slurm 25.05
 #[derive(Parser)]
@@ -47,6 +47,9 @@ enum Action {
     Simulate(simulate::Arguments),
     /// Measure a controller on this machine, with emulated nodes and clients
     Bench(bench::Arguments),
+    /// Run seeds of the fault simulation
+    #[command(hide = true)]
+    Faults(faults::Arguments),
     /// Show, back up, restore or move the controller's state
     State(state::Arguments),
     /// Print the server_pin by which clients that have only a token know the daemons
@@ -86,6 +89,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         Action::Import(arguments) => import::import(arguments, out),
         Action::Simulate(arguments) => simulate::simulate(&arguments, out),
         Action::Bench(arguments) => bench::bench(&arguments, out),
+        Action::Faults(arguments) => faults::faults(&arguments, out),
         Action::State(arguments) => state::state(arguments, out),
         Action::Pin { file } => writeln!(out, "{}", sluice_protocol::server_pin(&file).map_err(Failure::error)?),
         Action::Link { folder } => link::link(&folder).map_err(Failure::error),

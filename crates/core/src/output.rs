@@ -154,7 +154,7 @@ impl Cluster {
         (take(&mut self.journal.counts), self.queue.take_work())
     }
 
-    fn record(&self, key: &RecordKey) -> Option<Record> {
+    pub(crate) fn record(&self, key: &RecordKey) -> Option<Record> {
         Some(match key {
             RecordKey::Counters => Record::Counters(self.counters),
             RecordKey::Job(id) => {

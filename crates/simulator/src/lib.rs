@@ -10,7 +10,7 @@ mod site_scripts;
 mod trace;
 mod world;
 
-pub use faults::simulate_faults;
+pub use faults::{Coverage, Tracing, Verdict, simulate_faults};
 pub use history::History;
 pub use node::Script;
 pub use replay::{Schedule, one_core_nodes, replay, reserve_for_first};

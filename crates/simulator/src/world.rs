@@ -1,24 +1,29 @@
 //! A controller, its store and its nodes, moved one small step at a time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::fmt::{self, Write};
 use std::time::Duration;
 
 use sluice_config::Config;
-use sluice_core::{Caller, Cluster, ControllerScript, Effect, Mail, PowerCall, PowerProgram, Recovery, Role};
+use sluice_core::{Caller, Cluster, ControllerScript, Effect, Mail, Output, PowerCall, PowerProgram, Recovery, Role};
 use sluice_model::grammar::Signal;
 use sluice_model::message::{BatchLaunch, BatchProgram, Change, Joining, Order, Reply, Report, Request};
 use sluice_model::{
-    Gid, GresUnit, InitialNodeState, JobId, JobKind, Name, Nonce, ReceiptId, Refusal, Shared, Timestamp, Uid, User,
+    Epoch, Fingerprint, Gid, GresUnit, InitialNodeState, JobId, JobKind, Name, Nonce, ReceiptId, Refusal, Shared,
+    Timestamp, Uid, User,
 };
 
 use crate::disk::Disk;
-use crate::node::Node;
+use crate::node::{FarEnd, Node};
 use crate::{History, SiteScripts};
+
+/// Of commits and deliveries at one moment. More mean that the controller and the nodes go round in circles.
+const MOST_ROUNDS: usize = 100_000;
 
 pub struct World {
     config: Shared<Config>,
     now: Timestamp,
-    cluster: Cluster,
+    pub(crate) cluster: Cluster,
     pub(crate) disk: Disk,
     pub history: History,
     pub(crate) nodes: BTreeMap<Name, Node>,
@@ -32,9 +37,14 @@ pub struct World {
     /// A machine boots when it is told to, and only has to be connected.
     pub(crate) machines_obey: bool,
     /// Committed, and not yet acted on.
-    effects: Vec<Effect>,
+    pub(crate) effects: VecDeque<Effect>,
+    /// The number of the connection that each `Effect::Welcome` to come is for.
+    welcomes: VecDeque<u64>,
+    connections: u64,
     mail: Vec<Mail>,
     keys_used: u128,
+    /// All that has happened, if that is wanted.
+    pub(crate) trace: Option<String>,
 }
 
 /// Uid 0 is the operator. A user is in one group, named `groupN` after the uid.
@@ -69,9 +79,12 @@ impl World {
             history: History::default(),
             controller_scripts: SiteScripts::default(),
             reservation_scripts: Vec::new(),
-            effects: Vec::new(),
+            effects: VecDeque::new(),
+            welcomes: VecDeque::new(),
+            connections: 0,
             mail: Vec::new(),
             keys_used: 0,
+            trace: None,
         };
         world.connect_all();
         world
@@ -130,7 +143,7 @@ impl World {
     /// Makes a change, and lets all that follows from it at once happen.
     pub fn change(&mut self, caller: &Caller, change: Change) -> Reply {
         let key = self.new_key();
-        let reply = self.send(caller, key, change);
+        let reply = self.send(caller, key, None, change);
         self.cluster.discard_receipt(ReceiptId(caller.uid(), key));
         self.quiesce();
         reply
@@ -162,9 +175,16 @@ impl World {
 
     /// `kill -9`, and a new controller. No node is connected to it yet.
     pub fn crash_controller(&mut self, recovery: Recovery) {
-        self.effects.clear();
-        self.controller_scripts.kill_all();
         self.nodes.values_mut().for_each(|node| node.wire = None);
+        self.replace_controller(recovery);
+    }
+
+    /// The nodes have not noticed, and still get the orders that are on their way.
+    pub(crate) fn replace_controller(&mut self, recovery: Recovery) {
+        self.effects.clear();
+        self.welcomes.clear();
+        self.controller_scripts.kill_all();
+        self.nodes.values_mut().flat_map(|node| &mut node.wire).for_each(|wire| wire.far_end = FarEnd::Deposed);
         let records = self.disk.records.values().cloned().collect();
         self.cluster = Cluster::recover(self.config.clone(), records, recovery, self.now);
     }
@@ -194,7 +214,8 @@ impl World {
     }
 
     pub fn disconnect(&mut self, name: &str) {
-        if self.nodes.get_mut(name).and_then(|node| node.wire.take()).is_some() {
+        let wire = self.nodes.get_mut(name).and_then(|node| node.wire.take());
+        if wire.is_some_and(|wire| wire.far_end != FarEnd::Deposed) {
             self.cluster.disconnected(name);
         }
     }
@@ -233,16 +254,22 @@ impl World {
         }
     }
 
+    pub(crate) fn log(&mut self, line: fmt::Arguments) {
+        if let Some(trace) = &mut self.trace {
+            _ = writeln!(trace, "{} {line}", self.now.seconds());
+        }
+    }
+
     pub(crate) fn new_key(&mut self) -> Nonce {
         self.keys_used += 1;
         Nonce(self.keys_used.to_be_bytes())
     }
 
     /// The reply counts only once `commit` has run.
-    pub(crate) fn send(&mut self, caller: &Caller, key: Nonce, change: Change) -> Reply {
+    pub(crate) fn send(&mut self, caller: &Caller, key: Nonce, kept: Option<Fingerprint>, change: Change) -> Reply {
         let caller = &self.cluster.promoted(caller.clone());
         match caller.may_send(&Request::Change(key, change.clone())) {
-            Ok(()) => self.cluster.change(ReceiptId(caller.uid(), key), caller, change),
+            Ok(()) => self.cluster.change_and_keep(ReceiptId(caller.uid(), key), kept, caller, change),
             Err(cause) => Reply::Refused(cause.into()),
         }
     }
@@ -266,35 +293,54 @@ impl World {
         !ended.is_empty()
     }
 
-    pub(crate) fn connect(&mut self, name: &str) {
-        if self.nodes.get(name).is_none_or(|node| node.wire.is_some()) {
-            return;
-        }
-        // Orders for the connection before this one went nowhere.
-        self.commit();
-        self.release();
-        if let Some(node) = self.nodes.get_mut(name).filter(|_| !self.switched_off.contains(name)) {
-            let registration = node.connect();
-            let is_admitted = self.cluster.admit(&[&registration]).iter().all(Result::is_ok);
-            if !is_admitted || self.cluster.register(registration).is_err() {
-                node.wire = None;
-            }
+    fn connect(&mut self, name: &str) {
+        if self.nodes.get(name).is_some_and(|node| !node.is_connected()) {
+            self.commit();
+            self.release();
+            self.register(name);
         }
     }
 
-    pub(crate) fn commit(&mut self) {
+    /// The node gives up the connection that it had.
+    pub(crate) fn register(&mut self, name: &str) {
+        self.forget_runs_of_nodes_not_up();
+        let Some(node) = self.nodes.get_mut(name).filter(|_| !self.switched_off.contains(name)) else { return };
+        let registration = node.registration();
+        let is_admitted = self.cluster.admit(&[&registration]).iter().all(Result::is_ok);
+        node.wire = None;
+        if is_admitted && self.cluster.register(registration).is_ok() {
+            self.connections += 1;
+            self.welcomes.push_back(self.connections);
+            node.wire.get_or_insert_default().far_end = FarEnd::Registering(self.connections);
+        }
+    }
+
+    fn commit(&mut self) {
+        let output = self.hand_over();
+        self.write(output);
+    }
+
+    /// Closes a batch. The next one builds while this is written.
+    pub(crate) fn hand_over(&mut self) -> Output {
         self.cluster.settle();
-        let output = self.cluster.take_output();
+        self.forget_runs_of_nodes_not_up();
+        self.cluster.take_output()
+    }
+
+    pub(crate) fn write(&mut self, output: Output) {
+        output.writes.iter().for_each(|write| self.log(format_args!("write {write:?}")));
+        let brief = output.effects.iter().filter(|effect| !matches!(effect, Effect::SettingsChanged(_)));
+        brief.for_each(|effect| self.log(format_args!("effect {effect:?}")));
         self.disk.commit(output.writes);
         self.history.apply(output.history);
         self.effects.extend(output.effects);
-        if self.machines_obey {
-            self.forget_runs_of_nodes_not_up();
-        }
     }
 
     /// Such a node owes no epilog.
     fn forget_runs_of_nodes_not_up(&mut self) {
+        if !self.machines_obey || !self.cluster.settings().scripts.epilog.are_set() {
+            return;
+        }
         let views = self.cluster.list_nodes(&caller(0), None, Default::default()).into_iter().flatten();
         for view in views.filter(|view| !view.status.is_up()) {
             self.nodes.get_mut(&view.spec.name).into_iter().for_each(|node| node.begun.clear());
@@ -302,66 +348,86 @@ impl World {
     }
 
     pub(crate) fn release(&mut self) {
-        for effect in std::mem::take(&mut self.effects) {
-            match effect {
-                Effect::Power(call) => self.switch(&call),
-                Effect::Order(node, Order::Reboot(_)) => {
-                    self.power_calls.push(format!("Order {node}"));
-                    self.tell_to_boot(&node);
-                }
-                Effect::Order(node, order) => self.put_on_wire(&node, order),
-                Effect::Launch(node, launch) => self.put_on_wire(&node, self.launch_order(launch)),
-                Effect::Disconnect(node) => self.disconnect(&node),
-                Effect::RunScript(script, _) => self.controller_scripts.start(script.run, script.kind, self.now),
-                Effect::KillScript(script) => self.controller_scripts.kill(script.run, script.kind),
-                Effect::Mail(mail) => self.mail.push(*mail),
-                Effect::ReservationScript(program, name) => {
-                    self.reservation_scripts.push(format!("{} {name}", program.display()))
-                }
-                Effect::SettingsChanged(_) => {}
-                Effect::Welcome(_) | Effect::Tell(..) | Effect::Log(_) | Effect::Shutdown(_) => {}
-            }
+        self.release_first(usize::MAX);
+    }
+
+    pub(crate) fn release_first(&mut self, count: usize) {
+        for _ in 0..count {
+            let Some(effect) = self.effects.pop_front() else { return };
+            self.carry_out(effect);
         }
     }
 
-    fn launch_order(&self, launch: BatchLaunch) -> Order {
+    fn carry_out(&mut self, effect: Effect) {
+        match effect {
+            Effect::Power(call) => self.switch(&call),
+            Effect::Order(node, Order::Reboot(_)) => {
+                self.power_calls.push(format!("Order {node}"));
+                self.tell_to_boot(&node);
+            }
+            Effect::Order(node, order) => self.put_on_wire(&node, order),
+            Effect::Launch(node, launch) => {
+                self.launch_order(launch).into_iter().for_each(|order| self.put_on_wire(&node, order));
+            }
+            Effect::Welcome(node) => self.welcome(&node),
+            Effect::Disconnect(node) if self.nodes.get(&node).is_some_and(Node::takes_orders) => self.disconnect(&node),
+            Effect::RunScript(script, _) => self.controller_scripts.start(script.run, script.kind, self.now),
+            Effect::KillScript(script) => self.controller_scripts.kill(script.run, script.kind),
+            Effect::Mail(mail) => self.mail.push(*mail),
+            Effect::ReservationScript(program, name) => {
+                self.reservation_scripts.push(format!("{} {name}", program.display()))
+            }
+            Effect::Disconnect(_) | Effect::SettingsChanged(_) => {}
+            Effect::Tell(..) | Effect::Log(_) | Effect::Shutdown(_) => {}
+        }
+    }
+
+    fn welcome(&mut self, node: &Name) {
+        let awaited = self.welcomes.pop_front().map(FarEnd::Registering);
+        let wire = self.nodes.get_mut(node).and_then(|node| node.wire.as_mut());
+        if let Some(wire) = wire.filter(|wire| Some(wire.far_end) == awaited) {
+            wire.far_end = FarEnd::Leader;
+            wire.orders.push_back(Order::Welcome { epoch: Epoch::default(), grant_key: Vec::new() });
+        }
+    }
+
+    /// `None` if the job has left the list since.
+    fn launch_order(&self, launch: BatchLaunch) -> Option<Order> {
         let JobKind::Batch { script, environment } = launch.job.spec.kind else {
             unreachable!("only scripts are launched")
         };
-        let stored = |id| self.disk.blobs.get(&id).expect("a job's blobs are stored as long as it is").clone();
+        let stored = |id| self.disk.blobs.get(&id).cloned();
         let user = launch.job.spec.owner.clone();
-        Order::Launch(launch, BatchProgram { script: stored(script), environment: stored(environment), user })
+        Some(Order::Launch(launch, BatchProgram { script: stored(script)?, environment: stored(environment)?, user }))
     }
 
     fn put_on_wire(&mut self, node: &Name, order: Order) {
-        if let Some(wire) = self.nodes.get_mut(node).and_then(|node| node.wire.as_mut()) {
+        if let Some(wire) = self.nodes.get_mut(node).filter(|it| it.takes_orders()).and_then(|it| it.wire.as_mut()) {
             wire.orders.push_back(order);
         }
     }
 
-    /// Delivers the next order and the next report, so many times each. Returns whether there was either.
-    pub(crate) fn deliver(&mut self, name: &Name, copies: usize) -> bool {
+    /// Delivers the next order and the next report. Returns whether there was either.
+    fn deliver(&mut self, name: &Name) -> bool {
         let Some(node) = self.nodes.get_mut(name) else { return false };
-        let Some(wire) = &mut node.wire else { return false };
-        let (order, report) = (wire.orders.pop_front(), wire.reports.pop_front());
-        for _ in 0..copies {
-            order.iter().for_each(|order| node.obey(order.clone(), self.now));
-            report.iter().for_each(|report| self.cluster.report(name, report.clone()));
-        }
+        let (order, report) = (node.next_order(), node.next_report());
+        let has_any = order.is_some() || report.is_some();
+        order.into_iter().for_each(|order| node.obey(order, self.now));
+        report.into_iter().for_each(|report| self.cluster.report(name, report));
         node.advance(self.now);
-        order.is_some() || report.is_some()
+        has_any
     }
 
     pub fn quiesce(&mut self) {
         let names: Vec<Name> = self.nodes.keys().cloned().collect();
-        loop {
+        for _ in 0..MOST_ROUNDS {
             self.commit();
             self.release();
             let mut is_quiet = self.cluster.next_due().is_none_or(|due| due > self.now);
             self.cluster.advance(self.now);
             is_quiet &= !self.end_controller_scripts();
             for name in &names {
-                while self.deliver(name, 1) {
+                while self.deliver(name) {
                     is_quiet = false;
                 }
             }
@@ -369,5 +435,6 @@ impl World {
                 return;
             }
         }
+        panic!("the cluster does not come to rest");
     }
 }

@@ -39,8 +39,12 @@ impl Cluster {
         }
     }
 
+    /// A job can outlast its association or QOS, whose usage has gone with it.
     pub(super) fn settle_usage(&mut self, scope: Scope) {
-        self.keep_usage(scope, self.site().usage_until_now(scope));
+        let is_known = matches!(scope, Scope::Association(id) if self.registry.association(id).is_some());
+        if is_known || self.is_usage_stored(scope) {
+            self.keep_usage(scope, self.site().usage_until_now(scope));
+        }
     }
 
     pub(super) fn keep_usage(&mut self, scope: Scope, usage: PastUsage) {

@@ -1,6 +1,8 @@
 //! Works out from the records alone what the indexes should hold, for tests and the fault simulation.
 
-use sluice_model::JobId;
+use std::collections::BTreeMap;
+
+use sluice_model::{Job, JobId, Record, RecordKey, Shared};
 use sluice_scheduler::{Holding, Ledger};
 
 use super::save::is_queued;
@@ -8,6 +10,29 @@ use super::{Jobs, Timer};
 use crate::Cluster;
 
 impl Cluster {
+    pub fn all_jobs(&self) -> impl Iterator<Item = &Shared<Job>> {
+        self.jobs.all()
+    }
+
+    /// All that has to survive a restart, whether or not it was marked as changed.
+    pub fn all_records(&self) -> BTreeMap<RecordKey, Record> {
+        let nodes = &self.nodes;
+        let mut keys = vec![RecordKey::Counters];
+        keys.extend(self.jobs.all().map(|job| RecordKey::Job(job.id)));
+        keys.extend(self.jobs.all().filter_map(|job| self.specs.id_of(job)).map(RecordKey::Spec));
+        keys.extend(self.arrays.keys().copied().map(RecordKey::Array));
+        keys.extend(self.steps.keys().copied().map(RecordKey::Step));
+        keys.extend(nodes.indices().map(|node| RecordKey::Node(nodes.name(node))));
+        keys.extend(nodes.owed_epilogs.keys().map(|(node, run)| RecordKey::OwedEpilog(nodes.name(*node), *run)));
+        keys.extend(self.edited_partitions.iter().cloned().map(RecordKey::Partition));
+        keys.extend(self.switchboard.spared.edited.keys().copied().map(RecordKey::Spared));
+        keys.extend(self.calendar.iter().map(|reserved| RecordKey::Reservation(reserved.reservation.name.clone())));
+        keys.extend(self.registry.entries().map(|entry| RecordKey::Registry(entry.key())));
+        keys.extend(self.accounts.past.keys().copied().map(RecordKey::Usage));
+        keys.extend(self.receipts.ids().map(RecordKey::Receipt));
+        keys.into_iter().filter_map(|key| self.record(&key).map(|record| (key, record))).collect()
+    }
+
     /// Names the first thing that is not as the records say. It walks everything.
     pub fn audit(&self) -> Result<(), String> {
         let inventory = &self.nodes.inventory;

@@ -30,6 +30,10 @@ impl Receipts {
         self.replies.get(&id).map(|(reply, keeping)| Record::Receipt(id, reply.clone(), *keeping))
     }
 
+    pub fn ids(&self) -> impl Iterator<Item = ReceiptId> {
+        self.replies.keys().copied()
+    }
+
     pub fn discard(&mut self, id: ReceiptId) {
         let Some((_, keeping)) = self.replies.remove(&id) else { return };
         self.discarded.push_back(id);

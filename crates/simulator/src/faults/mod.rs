@@ -1,181 +1,171 @@
-//! The seeded fault simulation. Users submit and control jobs while the controller crashes around its commits,
-//! connections break, messages come late or twice, replies are lost, nodes reboot, prologs and epilogs are
-//! slow or fail, the cluster is reconfigured, and the clock jumps.
-//! The invariants are checked after every step, and what users were promised is checked once all has healed.
+//! The seeded fault simulation. A seed makes a cluster, and then takes steps at random: users and operators ask for
+//! something, a message or a commit gets a little further, or something fails. Then everything heals.
+//!
+//! - `site` and `registry` make the cluster, and `workload` what is asked of it.
+//! - `controller`, `network`, `clients` and `sruns` are the parties, each with its faults.
+//! - `checks` are what must hold, and `healing` ends a simulation.
+//! - `coverage` counts what has taken effect.
 
-mod history;
-mod promises;
-mod reshaping;
-mod scripts;
+mod checks;
+mod clients;
+mod controller;
+mod coverage;
+mod draw;
+mod healing;
+mod network;
+mod registry;
+mod site;
+mod sruns;
 mod workload;
 
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use fastrand::Rng;
-use sluice_config::Config;
-use sluice_core::{Caller, Recovery};
-use sluice_model::Nonce;
-use sluice_model::message::{Change, JobFilter, JobVerb, NodeEdit, NodeStateEdit, Reply};
+use sluice_model::accounting::Registry;
 
-use crate::{World, caller};
-use promises::Promises;
+use crate::World;
+use checks::{Check, Promises, Tenancies};
+pub use coverage::Coverage;
+use coverage::Fault;
+use draw::Draw;
 
-const CLUSTER: &str = "
-    SelectTypeParameters=CR_Core_Memory
-    DefMemPerCPU=100
-    MinJobAge=0
-    SlurmdTimeout=120
-    ReturnToService=2
-    RequeueExitHold=9
-    Licenses=solver:2
-    DependencyParameters=kill_invalid_depend
-    NodeName=n[1-3] Sockets=1 CoresPerSocket=4 RealMemory=1000
-    NodeName=n4 Sockets=2 CoresPerSocket=2 ThreadsPerCore=2 RealMemory=2000 Features=big
-    PartitionName=main Nodes=ALL Default=YES
-    PartitionName=side Nodes=n[3-4] PriorityTier=2
-";
+const STEPS: usize = 400;
 
-/// For every third cluster.
-const POWER_SAVING: &str = "
-    SuspendProgram=/suspend
-    ResumeProgram=/resume
-    RebootProgram=/reboot
-    SuspendTime=40
-    SuspendTimeout=10
-    ResumeTimeout=200
-    ResumeRate=3
-";
+type Action = fn(&mut Simulation) -> Check;
 
-/// A change whose sender has no answer yet.
-struct Asking {
-    caller: Caller,
-    key: Nonce,
-    change: Change,
-    /// Given by the present controller, and not yet committed.
-    reply: Option<Reply>,
+/// Each with its weight, which a seed may halve or double.
+const ACTIONS: [(u32, Action); 16] = [
+    (70, Simulation::ask),
+    (8, Simulation::ask_again),
+    (45, Simulation::commit),
+    (20, Simulation::advance_commit),
+    (60, Simulation::deliver),
+    (18, Simulation::reconnect),
+    (18, Simulation::move_sruns),
+    (26, Simulation::tick),
+    (3, Simulation::read),
+    (3, Simulation::reconfigure),
+    (3, Simulation::edit_registry),
+    (7, Simulation::fail_controller),
+    (8, Simulation::fail_network),
+    (7, Simulation::fail_node),
+    (3, Simulation::jump_clock),
+    (1, Simulation::calm),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tracing {
+    On,
+    Off,
+}
+
+pub struct Verdict {
+    /// When which invariant or promise was broken.
+    pub fault: Option<String>,
+    pub coverage: Coverage,
+    pub trace: String,
 }
 
 struct Simulation {
-    settings: String,
     world: World,
-    chance: Rng,
-    asking: Vec<Asking>,
+    draw: Draw,
+    site: site::Site,
+    /// As `slurmdbd` has it.
+    registry: Registry,
+    commit: controller::Commit,
+    network: network::Network,
+    clients: clients::Clients,
+    sruns: Vec<sruns::Srun>,
     promises: Promises,
+    tenancies: Tenancies,
+    coverage: Coverage,
+    steps_taken: usize,
 }
 
-/// The error says which invariant or promise was broken.
-pub fn simulate_faults(seed: u64, steps: usize) -> Result<(), String> {
-    let mut chance = Rng::with_seed(seed);
-    let power = if seed.is_multiple_of(3) { POWER_SAVING } else { "" };
-    let settings = format!("{}\n{power}\n{CLUSTER}", scripts::invent_settings(&mut chance));
-    let whole = Config::parse(&reshaping::whole(&settings)).map_err(|faults| faults.to_string())?;
-    let mut world = World::new(whole.clone());
-    world.machines_obey = !power.is_empty();
-    world.add_dynamic_node(reshaping::DYNAMIC_NODE);
-    let mut simulation = Simulation { settings, world, chance, asking: Vec::new(), promises: Promises::default() };
-    for step in 0..steps {
-        simulation.step();
-        simulation.promises.check_invariants(&simulation.world).map_err(|fault| format!("step {step}: {fault}"))?;
+pub fn simulate_faults(seed: u64, tracing: Tracing) -> Verdict {
+    let mut simulation = Simulation::new(seed, tracing);
+    let outcome = catch_unwind(AssertUnwindSafe(|| simulation.run())).unwrap_or_else(|_| Err("a panic".into()));
+    let moment =
+        if simulation.steps_taken < STEPS { format!("step {}", simulation.steps_taken) } else { "healing".into() };
+    Verdict {
+        fault: outcome.err().map(|fault| format!("{moment}: {fault}")),
+        coverage: simulation.coverage,
+        trace: simulation.world.trace.unwrap_or_default(),
     }
-    simulation.world.reconfigure(whole).map_err(|refusal| refusal.to_string())?;
-    simulation.heal();
-    simulation.promises.check_kept(&simulation.world)
 }
 
 impl Simulation {
-    fn step(&mut self) {
-        let node = self.chance.choice(self.world.nodes.keys()).cloned().unwrap_or_default();
-        scripts::vary(self.world.scripts_of(&node), &mut self.chance);
-        scripts::vary(&mut self.world.controller_scripts, &mut self.chance);
-        match self.chance.u8(..100) {
-            0..15 => {
-                let (caller, change) = workload::invent(&mut self.chance, &self.promises, self.world.now());
-                self.asking.push(Asking { caller, key: self.world.new_key(), change, reply: None });
-                self.ask();
-            }
-            15..38 => self.commit(),
-            38..40 => reshaping::reshape(&mut self.world, &self.settings, &mut self.chance),
-            40..75 => {
-                for _ in 0..self.chance.u8(1..8) {
-                    self.world.deliver(&node, if self.chance.u8(..10) == 0 { 2 } else { 1 });
-                }
-            }
-            75..84 => self.world.set_clock(self.world.now() + Duration::from_secs(self.chance.u64(..20))),
-            84..94 => self.world.connect(&node),
-            94..96 => self.world.disconnect(&node),
-            96 => self.crash(),
-            97 => {
-                self.world.commit();
-                self.crash();
-            }
-            98 if self.chance.bool() => self.world.reboot(&node),
-            98 => self.world.set_clock(self.world.now() + Duration::from_secs(self.chance.u64(..400))),
-            _ => self.world.set_clock(self.world.now().minus(Duration::from_secs(self.chance.u64(..60)))),
+    fn new(seed: u64, tracing: Tracing) -> Self {
+        let (mut draw, mut coverage) = (Draw::new(seed), Coverage::default());
+        draw.favourites = workload::favourites(&mut draw);
+        let site = site::Site::invent(&mut draw, &mut coverage);
+        let (mut world, registry) = (site.world(), registry::invent(&mut draw));
+        world.set_registry(registry.clone());
+        world.trace = (tracing == Tracing::On).then(|| format!("{}\n", site.text));
+        let (commit, network, clients, sruns, promises, tenancies, steps_taken) = Default::default();
+        Self {
+            world,
+            draw,
+            site,
+            registry,
+            commit,
+            network,
+            clients,
+            sruns,
+            promises,
+            tenancies,
+            coverage,
+            steps_taken,
         }
     }
 
-    /// Everyone without an answer sends their change, again if need be.
-    fn ask(&mut self) {
-        for asking in &mut self.asking {
-            asking.reply = Some(self.world.send(&asking.caller, asking.key, asking.change.clone()));
+    fn run(&mut self) -> Check {
+        let weights = ACTIONS.map(|(weight, action)| (weight * self.draw.pick(&[1, 2, 2, 4]), action));
+        let actions: Vec<Action> = weights.into_iter().flat_map(|(weight, it)| (0..weight).map(move |_| it)).collect();
+        while self.steps_taken < STEPS {
+            self.draw.now = self.world.now();
+            self.vary_scripts();
+            self.draw.pick(&actions)(self)?;
+            self.check_invariants()?;
+            self.steps_taken += 1;
         }
+        self.heal()
     }
 
-    fn commit(&mut self) {
-        self.world.commit();
-        self.world.release();
-        self.asking.retain_mut(|asking| match asking.reply.take().filter(|_| self.chance.u8(..10) > 0) {
-            Some(reply) => {
-                self.promises.note(&asking.change, &reply);
-                false
+    fn log(&mut self, line: fmt::Arguments) {
+        self.world.log(format_args!("step {}: {line}", self.steps_taken));
+    }
+
+    /// The fault has struck, and not in vain.
+    fn note(&mut self, fault: Fault) {
+        self.log(format_args!("{fault:?}"));
+        self.coverage.note(&fault);
+    }
+
+    fn tick(&mut self) -> Check {
+        let time = Duration::from_millis(self.draw.number(0..=30_000).into());
+        self.move_on(time);
+        Ok(())
+    }
+
+    fn move_on(&mut self, time: Duration) {
+        self.wear_out_clients(time);
+        self.world.set_clock(self.world.now() + time);
+    }
+
+    fn jump_clock(&mut self) -> Check {
+        let time = self.draw.seconds(6..=400);
+        let fault = self.draw.pick(&[Fault::ClockSetBack, Fault::ClockSetForward, Fault::LongSilence]);
+        self.note(fault);
+        match fault {
+            Fault::ClockSetBack => self.world.set_clock(self.world.now().minus(time)),
+            Fault::ClockSetForward => {
+                self.world.cluster.resume_at(self.draw.now + time);
+                self.move_on(time);
             }
-            None => true,
-        });
-    }
-
-    fn crash(&mut self) {
-        self.asking.iter_mut().for_each(|asking| asking.reply = None);
-        self.world.crash_controller(Recovery::Jobs);
-    }
-
-    fn heal(&mut self) {
-        let of_nodes = self.world.nodes.values_mut().map(|node| &mut node.scripts);
-        for scripts in of_nodes.chain([&mut self.world.controller_scripts]) {
-            (scripts.prolog, scripts.epilog) = Default::default();
+            _ => self.move_on(time),
         }
-        while !self.asking.is_empty() {
-            self.ask();
-            self.commit();
-        }
-        let (operator, all) = (caller(0), JobFilter::default());
-        // A job that ends with RequeueExitHold's code is held again each time, so those are cancelled in the end.
-        // That frees their dependants, which may do the same.
-        let held = JobFilter { states: vec![sluice_model::JobState::SpecialExit], ..JobFilter::default() };
-        let has_held =
-            |world: &World| world.cluster().list_jobs(&operator, &held).is_ok_and(|mut jobs| jobs.next().is_some());
-        for round in 1..=20 {
-            self.world.connect_all();
-            self.world.change(&operator, Change::UpdateNodes("ALL".into(), vec![NodeEdit::State(NodeStateEdit::Idle)]));
-            self.world.change(&operator, Change::Control(all.clone(), JobVerb::Resume));
-            self.world.change(&operator, Change::Control(all.clone(), JobVerb::Release));
-            self.pass_in_peace(Duration::from_hours(1));
-            if round >= 3 && !has_held(&self.world) {
-                break;
-            }
-            self.world.change(&operator, Change::Control(held.clone(), JobVerb::Cancel));
-        }
-        self.pass_in_peace(Duration::from_hours(2));
-    }
-
-    /// Nodes that are told to boot do so in time.
-    fn pass_in_peace(&mut self, time: Duration) {
-        if !self.world.machines_obey {
-            return self.world.pass(time);
-        }
-        let end = self.world.now() + time;
-        while self.world.now() < end {
-            self.world.pass(Duration::from_mins(2));
-            self.world.connect_all();
-        }
+        Ok(())
     }
 }

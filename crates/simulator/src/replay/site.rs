@@ -43,7 +43,7 @@ pub(super) fn without_outside_world(mut config: Config) -> Config {
 
 /// Where gres.conf is not at hand, or leaves it to detection, a node has the devices that slurm.conf promises.
 pub(super) fn registration(spec: &NodeSpec, config: &Config, now: Timestamp) -> Registration {
-    let mut registration = Node::new(spec.clone(), &config.gres, now).connect();
+    let mut registration = Node::new(spec.clone(), &config.gres, now).registration();
     if spec.accept_gres(&spec.gres, &registration.machine.gres).is_err() {
         registration.machine.gres.clone_from(&spec.gres);
     }

@@ -59,6 +59,19 @@ fn jobs_outlast_a_registry_that_is_empty_for_a_while() {
 }
 
 #[test]
+fn an_association_that_comes_back_has_the_same_usage_before_and_after_a_restart() {
+    let mut cluster = Scenario::enforcing("limits", 1, "");
+    cluster.account("art", "").user(1, "art", "").acting_as(1).submit("runs=60");
+    let registry = cluster.registry().clone();
+    cluster.world.set_registry(Default::default());
+    cluster.pass(seconds(90));
+    cluster.world.set_registry(registry);
+    let before = cluster.standing("user1").consumption.raw_seconds;
+    cluster.restart();
+    assert_eq!(cluster.standing("user1").consumption.raw_seconds, before);
+}
+
+#[test]
 fn a_partitions_list_of_accounts_covers_those_beneath_them() {
     let mut cluster = Scenario::enforcing(
         "qos",

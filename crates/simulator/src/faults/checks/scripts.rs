@@ -1,46 +1,27 @@
-//! Prologs and epilogs in the fault simulation: which ones a cluster has, and what must hold of them.
+//! Prologs and epilogs: how they go, and what must hold of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use sluice_model::derived::ScriptKind::{Epilog, Prolog};
-use sluice_model::message::JobView;
 use sluice_model::{Name, Phase, RunId};
 
-use super::promises::require;
+use super::{Check, require};
 use crate::{Script, SiteScripts, World};
 
-const LINES: [&str; 5] = [
-    "Prolog=/prolog",
-    "Epilog=/epilog",
-    "PrologSlurmctld=/prolog",
-    "EpilogSlurmctld=/epilog",
-    "SchedulerParameters=nohold_on_prolog_fail",
-];
-const FLAGS: [&str; 4] = ["", "PrologFlags=Alloc", "PrologFlags=DeferBatch", "PrologFlags=ForceRequeueOnFail"];
-
-/// Lines for slurm.conf. Every other cluster has no script.
-pub(super) fn invent_settings(chance: &mut Rng) -> String {
-    if chance.bool() {
-        return String::new();
-    }
-    let flags = chance.choice(FLAGS);
-    LINES.into_iter().filter(|_| chance.u8(..4) > 0).chain(flags).collect::<Vec<_>>().join("\n")
-}
-
-pub(super) fn vary(scripts: &mut SiteScripts, chance: &mut Rng) {
+pub(in crate::faults) fn vary(scripts: &mut SiteScripts, chance: &mut Rng) {
     let mut invent =
-        || Script { seconds: chance.u32(..40).saturating_sub(20), exit_code: (chance.u8(..12) == 0).into() };
+        || Script { seconds: chance.u32(..40).saturating_sub(20), exit_code: (chance.u8(..25) == 0).into() };
     (scripts.prolog, scripts.epilog) = (invent(), invent());
 }
 
 /// The runs that have been seen on each node.
 #[derive(Default)]
-pub(super) struct Tenancies(BTreeMap<Name, BTreeSet<RunId>>);
+pub(in crate::faults) struct Tenancies(BTreeMap<Name, BTreeSet<RunId>>);
 
 impl Tenancies {
     /// Nothing starts before its prologs have succeeded, and no node is given back or given out before its epilog.
-    pub fn check_invariants(&mut self, world: &World, jobs: &[JobView]) -> Result<(), String> {
+    pub fn check_invariants(&mut self, world: &World) -> Check {
         let settings = &world.cluster().settings().scripts;
         for (name, node) in &world.nodes {
             let scripts = node.started.iter().filter_map(|job| Some(job.run()?.id));
@@ -57,7 +38,7 @@ impl Tenancies {
         if !settings.epilog.are_set() {
             return Ok(());
         }
-        let live = jobs.iter().filter(|view| !view.job.has_ended()).filter_map(|view| view.job.run());
+        let live = world.cluster().all_jobs().filter(|job| !job.has_ended()).filter_map(|job| job.run());
         let held: BTreeSet<_> = live.flat_map(|run| run.held().map(|(_, share)| (&share.node, run.id))).collect();
         for &(name, run) in &held {
             let node = &world.nodes[name];
@@ -73,7 +54,7 @@ impl Tenancies {
 }
 
 /// Once everything has healed: no epilog was skipped, and no node ran a script twice.
-pub(super) fn check_kept(world: &World, jobs: &[JobView]) -> Result<(), String> {
+pub(super) fn check_kept(world: &World) -> Check {
     let settings = &world.cluster().settings().scripts;
     for (name, node) in &world.nodes {
         let finished: BTreeSet<_> = node.scripts.finished.iter().map(|(run, kind, _)| (*run, *kind)).collect();
@@ -84,10 +65,10 @@ pub(super) fn check_kept(world: &World, jobs: &[JobView]) -> Result<(), String> 
             require(finished.contains(&(*run, Epilog)), || format!("{name} skipped the Epilog of job {}", run.job))?;
         }
     }
-    for view in jobs.iter().filter(|_| settings.controller_epilog.are_set()) {
-        if let Phase::Ended(Some(run), _) = &view.job.phase {
+    for job in world.cluster().all_jobs().filter(|_| settings.controller_epilog.are_set()) {
+        if let Phase::Ended(Some(run), _) = &job.phase {
             let has_run = world.controller_scripts.finished.iter().any(|done| (done.0, done.1) == (run.id, Epilog));
-            require(has_run, || format!("job {} had no EpilogSlurmctld", view.job.id))?;
+            require(has_run, || format!("job {} had no EpilogSlurmctld", job.id))?;
         }
     }
     Ok(())

@@ -50,7 +50,7 @@ impl Directory {
                 Some(user)
             }
             // Not cached, as the account may be on its way.
-            Ok(None) => gid.map(|gid| nameless(uid, gid).into()),
+            Ok(None) => Some(stranger(uid, gid?).await.into()),
             Err(error) => {
                 tracing::error!("cannot look up uid {uid}: {error}");
                 cached.map(|(_, user)| user)
@@ -61,6 +61,15 @@ impl Directory {
 
 pub(crate) fn nameless(uid: Uid, gid: Gid) -> User {
     User { uid, gid, name: uid.to_string().into(), group_name: gid.to_string().into(), groups: Vec::new() }
+}
+
+/// Associations and `AdminLevel` go by name, so a uid that is somebody's name must not serve as one.
+async fn stranger(uid: Uid, gid: Gid) -> User {
+    let namesake = tokio::task::spawn_blocking(move || unistd::User::from_name(&uid.to_string())).await;
+    match namesake {
+        Ok(Ok(None)) => nameless(uid, gid),
+        _ => User { name: format!("#{uid}").into(), ..nameless(uid, gid) },
+    }
 }
 
 fn look_up(uid: Uid, gid: Option<Gid>) -> nix::Result<Option<User>> {

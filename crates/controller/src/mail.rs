@@ -73,6 +73,8 @@ fn command(mail: &Mail, settings: &Settings, now: Timestamp) -> Command {
 fn recipients(view: &JobView, settings: &Settings) -> String {
     let asked = view.job.request().mail_user.as_ref().filter(|addresses| !addresses.is_empty());
     let addresses = one_line(&asked.map_or_else(|| view.job.owner().name.to_string(), ToString::to_string));
+    // Wherever they stand, as in `<|command>`, some programs take these for a pipe or a file.
+    let addresses = addresses.replace(['|', '/'], "_");
     let complete = |address: &str| match &settings.mail_domain {
         Some(domain) if !address.contains('@') => format!("{address}@{domain}"),
         _ => address.to_owned(),

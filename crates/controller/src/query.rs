@@ -88,7 +88,7 @@ async fn replies<'a>(
         Query::Caller => one(Reply::Caller(caller.user.clone())),
         Query::Token(request) => {
             let tokens = context.authenticator.tokens().ok_or(Cause::PluginNotLoaded)?;
-            one(Reply::Token(tokens.issue(&caller.user, request)?))
+            one(Reply::Token(tokens.issue(&caller.user, request).await?))
         }
         Query::Config => Box::new(settings(context, cluster).into_iter()),
         Query::BatchScript(job) => {

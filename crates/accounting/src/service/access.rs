@@ -1,5 +1,6 @@
 //! Who may ask for what.
 
+use nix::unistd::User;
 use sluice_model::accounting::{AdminLevel, HistoryRequest, Registry};
 use sluice_model::message::accounting::Request;
 use sluice_model::{Cause, Name, Uid};
@@ -70,9 +71,15 @@ impl Service {
     }
 
     pub(super) async fn look_up(&self, uid: Uid) -> Option<Name> {
-        let found = tokio::task::spawn_blocking(move || nix::unistd::User::from_uid(uid.0.into())).await;
-        let name = found.ok()?.inspect_err(|error| tracing::error!("cannot look up uid {uid}: {error}")).ok()??.name;
-        Some(if self.config().preserves_user_case { name } else { name.to_lowercase() }.into())
+        let preserves_case = self.config().preserves_user_case;
+        let found = tokio::task::spawn_blocking(move || -> nix::Result<Option<Name>> {
+            let Some(user) = User::from_uid(uid.0.into())? else { return Ok(None) };
+            let name = if preserves_case { user.name.clone() } else { user.name.to_lowercase() };
+            // `Ada` must not get the rights of another user who is called `ada`.
+            let is_anothers = name != user.name && User::from_name(&name)?.is_some_and(|other| other.uid != user.uid);
+            Ok((!is_anothers).then(|| name.into()))
+        });
+        found.await.ok()?.inspect_err(|error| tracing::error!("cannot look up uid {uid}: {error}")).ok()?
     }
 
     pub(super) fn identify(&self, uid: Uid, name: Option<Name>, registry: &Registry) -> Caller {

@@ -134,7 +134,7 @@ impl Authenticator {
         Ok(())
     }
 
-    /// A token that was presented before stays good for its connection.
+    /// A token that was presented before stays good only if one of the new keys has signed it.
     pub fn replace_tokens(&self, tokens: Option<Tokens>) {
         *self.0.tokens.write().unwrap_or_else(PoisonError::into_inner) = tokens.map(Arc::new);
     }

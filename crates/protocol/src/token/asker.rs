@@ -1,19 +1,29 @@
 //! Whose requests a connection carries: those of the user that it proved, or of the token that it presented last.
 
 use std::fmt;
+use std::sync::Arc;
 
 use sluice_model::message::Token;
 use sluice_model::{Cause, Identity, Refusal};
 
-use super::Bearer;
+use super::{Bearer, Tokens};
 use crate::Authenticator;
 use crate::auth::own_identity;
+
+const NO_TOKENS: &str = "the daemon takes no tokens, as it has no AuthAltTypes=auth/jwt";
+
+/// A token that was good when it was presented.
+struct Accepted {
+    jwt: String,
+    bearer: Bearer,
+    by: Arc<Tokens>,
+}
 
 pub struct Asker {
     authenticator: Authenticator,
     /// `None` for a connection that only a token let in.
     own: Option<Identity>,
-    token: Option<Result<Bearer, String>>,
+    token: Option<Result<Accepted, String>>,
 }
 
 impl Asker {
@@ -30,12 +40,14 @@ impl Asker {
     pub async fn present(&mut self, token: Option<Token>) {
         self.token = match (token, self.authenticator.tokens()) {
             (None, _) => None,
-            (Some(token), Some(tokens)) => Some(tokens.verify(&token).await),
-            (Some(_), None) => Some(Err("the daemon takes no tokens, as it has no AuthAltTypes=auth/jwt".into())),
+            (Some(token), Some(tokens)) => {
+                Some(tokens.verify(&token).await.map(|bearer| Accepted { jwt: token.jwt, bearer, by: tokens }))
+            }
+            (Some(_), None) => Some(Err(NO_TOKENS.into())),
         };
     }
 
-    /// Call it for each request, as a token can have expired since the last.
+    /// Call it for each request, as a token can have expired since the last, or its key have been withdrawn.
     pub fn identity(&self) -> Result<Identity, Refusal> {
         self.identity_or_cause().map_err(|cause| Cause::Authentication.because(cause))
     }
@@ -50,10 +62,13 @@ impl Asker {
     }
 
     pub(crate) fn identity_or_cause(&self) -> Result<Identity, String> {
-        match &self.token {
-            Some(bearer) => bearer.clone()?.identity_now(),
-            None => self.own.ok_or_else(|| "this connection needs a token".into()),
+        let Some(token) = &self.token else { return self.own.ok_or_else(|| "this connection needs a token".into()) };
+        let Accepted { jwt, bearer, by } = token.as_ref().map_err(String::clone)?;
+        let tokens = self.authenticator.tokens().ok_or(NO_TOKENS)?;
+        if !Arc::ptr_eq(&tokens, by) {
+            tokens.keyring.verify(jwt)?;
         }
+        bearer.identity_now()
     }
 }
 

@@ -87,14 +87,14 @@ impl Tokens {
     }
 
     /// `scontrol token`. The user need not exist yet.
-    pub fn issue(&self, asker: &User, request: &TokenRequest) -> Result<Token, Refusal> {
+    pub async fn issue(&self, asker: &User, request: &TokenRequest) -> Result<Token, Refusal> {
         let (user, most) =
             (request.user.as_ref().unwrap_or(&asker.name), self.settings.max_lifespan.unwrap_or(u32::MAX));
         let lifespan = request.lifespan.unwrap_or(DEFAULT_LIFESPAN.min(most));
         if !self.acts_for_others(asker.uid) {
             if !self.settings.users_may_create {
                 return Err(Cause::AccessDenied.into());
-            } else if *user != asker.name {
+            } else if *user != asker.name || !self.is_name_of(user, asker.uid).await {
                 return Err(Cause::InvalidUser.into());
             } else if lifespan > most {
                 return Err(Cause::InvalidTimeLimit.into());
@@ -128,6 +128,11 @@ impl Tokens {
             }
             Some(_) => Err("only a token of root or SlurmUser may act for another user".into()),
         }
+    }
+
+    /// A user who has no name goes by a number, which may be the name of another.
+    async fn is_name_of(&self, name: &str, uid: Uid) -> bool {
+        self.names.identity_of(name).await.is_ok_and(|named| named.uid == uid)
     }
 
     fn acts_for_others(&self, uid: Uid) -> bool {

@@ -10,7 +10,7 @@ use super::{DbdConfig, Edited, settings, views};
 
 const MAX_NAME_BYTES: usize = 255;
 /// Lists of names multiply, so a short request could otherwise fill the memory.
-const MAX_EFFECTS: usize = 1_000_000;
+pub const MAX_EFFECTS: usize = 1_000_000;
 
 pub struct Draft<'a> {
     pub before: &'a Registry,
@@ -19,6 +19,7 @@ pub struct Draft<'a> {
     pub registry: Registry,
     /// Whether or not they ended up different.
     pub touched: BTreeSet<RegistryKey>,
+    pub most_effects: usize,
     effects: Vec<Effect>,
 }
 
@@ -42,7 +43,8 @@ pub fn changes(holder: Holder, before: &[Setting], after: &[Setting]) -> Vec<Cha
 
 impl<'a> Draft<'a> {
     pub fn new(before: &'a Registry, config: &'a DbdConfig, now: Timestamp) -> Self {
-        Self { before, config, now, registry: before.clone(), touched: BTreeSet::new(), effects: Vec::new() }
+        let (touched, effects) = Default::default();
+        Self { before, config, now, registry: before.clone(), touched, most_effects: MAX_EFFECTS, effects }
     }
 
     pub fn finish(self) -> Edited {
@@ -52,8 +54,8 @@ impl<'a> Draft<'a> {
     /// Fails if this many more effects would be too many.
     pub fn make_room(&self, factors: &[usize]) -> Result<(), Denial> {
         let more = factors.iter().fold(1_usize, |product, factor| product.saturating_mul(*factor));
-        if more.saturating_add(self.effects.len()) > MAX_EFFECTS {
-            return Err(Denial::invalid(format_args!("one request may add at most {MAX_EFFECTS} entries")));
+        if more.saturating_add(self.effects.len()) > self.most_effects {
+            return Err(Denial::invalid(format_args!("one request may add at most {} entries", self.most_effects)));
         }
         Ok(())
     }

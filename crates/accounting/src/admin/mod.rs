@@ -92,6 +92,7 @@ pub fn apply(
     let authority = Authority::new(registry, config, caller);
     authority.may_try(edit)?;
     let mut draft = Draft::new(registry, config, now);
+    draft.most_effects = authority.room_for(edit)?;
     let filter = |selection| filter::Filter::new(selection, config);
     match edit {
         Edit::Add(entity, selection, settings) => {
@@ -116,7 +117,7 @@ pub fn apply(
                 Entity::Licence => licences::modify,
             };
             settings.iter().try_for_each(|setting| settings::check(registry, *entity, setting))?;
-            modify(&mut draft, &filter(selection), settings)?;
+            modify(&mut draft, &filter(selection), settings).map_err(|denial| authority.discreet(denial))?;
         }
         Edit::Remove(_, selection) | Edit::RemoveAssociations(selection) | Edit::RemoveWckeys(selection)
             if selection.criteria.is_empty() =>

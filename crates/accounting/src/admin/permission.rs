@@ -15,6 +15,11 @@ use super::draft::Draft;
 use super::settings::last;
 use super::{Caller, DbdConfig, stored_user};
 
+/// An edit is worked out before it is judged, and all others wait meanwhile. So only an operator's may be large.
+const MAX_EDIT_BYTES: usize = 256 << 10;
+const MAX_COORDINATORS_EFFECTS: usize = 50_000;
+const MAX_USERS_EFFECTS: usize = 1000;
+
 /// A caller's standing in one registry.
 pub struct Authority<'a> {
     registry: &'a Registry,
@@ -95,6 +100,30 @@ impl<'a> Authority<'a> {
                 Ok(())
             }
             _ => require(self.is_operator() || self.is_a_coordinator()),
+        }
+    }
+
+    /// How many entries the edit may add.
+    pub(super) fn room_for(&self, edit: &Edit) -> Result<usize, Denial> {
+        if self.is_operator() {
+            Ok(super::draft::MAX_EFFECTS)
+        } else if minicbor::to_vec(edit).is_ok_and(|bytes| bytes.len() <= MAX_EDIT_BYTES) {
+            Ok(if self.is_a_coordinator() { MAX_COORDINATORS_EFFECTS } else { MAX_USERS_EFFECTS })
+        } else {
+            Err(Denial::invalid(format_args!("only an operator's request may have over {MAX_EDIT_BYTES} bytes")))
+        }
+    }
+
+    /// A denial must name no user whom the caller may not see.
+    pub(super) fn discreet(&self, denial: Denial) -> Denial {
+        let is_hidden = |(user, _): &(Name, Name)| !self.sees_user(user) && !self.coordinates_user(self.registry, user);
+        match &denial {
+            Denial::NotInDefaultAccount(_, found) | Denial::LacksDefaultWckey(_, found)
+                if found.iter().any(is_hidden) =>
+            {
+                Denial::NotPermitted
+            }
+            _ => denial,
         }
     }
 

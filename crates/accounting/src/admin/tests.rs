@@ -2,7 +2,9 @@
 
 use sluice_config::DbdConfig;
 use sluice_model::accounting::admin::Criterion::{self, Account, Cluster, Qos, User};
-use sluice_model::accounting::admin::{Cleaning, Denial, Edit, Entity, Listing, Outline, Scope, Selection, Setting};
+use sluice_model::accounting::admin::{
+    Cleaning, Denial, Edit, Entity, Listing, Outline, Put, Scope, Selection, Setting,
+};
 use sluice_model::accounting::{AdminLevel, CountLimit, Registry, TresLimit};
 use sluice_model::{EditOperator, Timestamp, TresKind, Uid};
 
@@ -195,6 +197,29 @@ fn private_data_holds_on_every_listing() {
     assert_eq!(site.show("ada", Listing::Accounts, everything), "/art/ /art/0-ada/ /art/0-bob/ /art/sketch/");
     assert_eq!(site.show("ada", Listing::Users, Scope::empty()), "ada");
     assert_eq!(site.show("op", Listing::Users, Scope::empty()), "ada bob cy op root");
+}
+
+#[test]
+fn a_denial_names_no_private_user() {
+    let edit = |users| modify(Entity::User, &[(User, users)], Setting::DefaultAccount("none".into()));
+    let mut site = Site::new("PrivateData=users");
+    assert!(matches!(site.edit("ada", &edit("bob")), Err(Denial::NotInDefaultAccount(..))));
+    assert_eq!(site.edit("ada", &edit("bob,cy")), Err(Denial::NotPermitted));
+}
+
+#[test]
+fn only_an_operators_edit_may_be_large() {
+    let mut site = Site::new("");
+    let names = (0..300).map(|number| format!("x{number}")).collect::<Vec<_>>().join(",");
+    let wckeys = (0..1001).map(|number| Setting::DefaultWckey(format!("key{number}").into())).collect();
+    let long = Setting::DefaultAccount("x".repeat(300_000).into());
+    for (who, edit, limit) in [
+        ("ada", add(Entity::User, &[(User, &names), (Account, "art"), (Criterion::Partition, &names)], &[]), "50000"),
+        ("cy", Edit::Put("one".into(), vec![Put::User("cy".into(), wckeys)]), "1000"),
+        ("cy", modify(Entity::User, &[(User, "cy")], long), "262144"),
+    ] {
+        assert!(site.edit(who, &edit).unwrap_err().to_string().contains(limit), "{limit}");
+    }
 }
 
 #[test]

@@ -102,6 +102,7 @@ pub fn settle(draft: &mut Draft, cluster: &Name, user: &Name, settings: &[Settin
         };
         if draft.registry.wckeys_of(cluster, user).all(|it| it.name != name) {
             check_name(&name)?;
+            draft.make_room(&[1])?;
             let (id, cluster, user) = (draft.registry.unused_id(RegistryKey::Wckey), cluster.clone(), user.clone());
             draft.put(RegistryEntry::Wckey(Wckey { id, cluster, user, name, is_default }.into()));
         }

@@ -79,6 +79,9 @@ impl Service {
         }
         let caller = self.identify(uid, name, &self.registry());
         caller.may_send(request).inspect_err(|_| tracing::warn!("refused a request that uid {uid} may not make"))?;
+        if !caller.is_operator() {
+            super::bulk::check(request)?;
+        }
         Ok(caller)
     }
 

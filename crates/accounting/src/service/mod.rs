@@ -2,6 +2,7 @@
 
 mod access;
 mod answer;
+mod bulk;
 mod connection;
 mod enrol;
 mod link;

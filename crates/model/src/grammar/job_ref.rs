@@ -9,6 +9,7 @@ use super::tokens::{keyword, list_items, number, split_optional};
 use super::{ArraySpec, GrammarError, MAX_TASK_INDEX, TaskSet};
 use crate::{JobId, StepNumber};
 
+const MAX_LISTED_TASKS: u64 = 4 * MAX_TASK_INDEX as u64;
 const NAMED_STEPS: [(&str, StepNumber); 3] =
     [("batch", StepNumber::Batch), ("extern", StepNumber::Extern), ("interactive", StepNumber::Interactive)];
 
@@ -29,7 +30,17 @@ pub struct JobRef {
 impl JobRef {
     /// References between commas or white space.
     pub fn parse_list(text: &str) -> Result<Vec<Self>, GrammarError> {
-        list_items(text).map(str::parse).collect()
+        let mut tasks = 0;
+        let parse = |item: &str| {
+            let named: Self = item.parse()?;
+            // Several ranges may have been merged task by task.
+            tasks += named.tasks.as_ref().filter(|_| item.contains(',')).map_or(0, TaskSet::len);
+            if tasks > MAX_LISTED_TASKS {
+                return Err(GrammarError::over_limit("the number of tasks in a list of jobs", MAX_LISTED_TASKS));
+            }
+            Ok(named)
+        };
+        list_items(text).map(parse).collect()
     }
 
     /// Whether it was written `7_*`.

@@ -158,6 +158,7 @@ fn job_references_name_tasks_components_and_steps() {
         &["0", "x", "7_", "7.", "7_1+1", "4294967296"],
     );
     assert_eq!(JobRef::parse_list("7_[1,3],8 9").unwrap().len(), 3);
+    assert!(JobRef::parse_list(&"7_[0,2-4000000] ".repeat(5)).is_err());
 }
 
 #[test]

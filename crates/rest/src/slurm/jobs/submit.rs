@@ -8,7 +8,7 @@ use sluice_model::message::{Adjustment, Change, JobEdit, Reply, Submission, Subm
 use sluice_model::{Cause, GresEdit, JobId, JobRequest, Name, ResourceRequest, Text, runnable_script};
 use sluice_protocol::ClientError;
 
-use super::description::Description;
+use super::description::{Description, Several};
 use super::optional::Omissible;
 use crate::shape::{Table, object};
 use crate::{Call, NoParameters, Problem, Status, Version};
@@ -33,12 +33,12 @@ const SEVERAL: &str = "The components of a heterogeneous job, in place of job";
 
 object!(takes Batch, "job_submit_req", "A batch job.", |t: &mut Table<(), Batch>| {
     t.takes("script", "The script, unless the job has it", |it, script: Text| it.script = Some(script).filter(|it| !it.is_empty()));
-    t.takes("jobs", SEVERAL, |it, jobs| it.jobs.several = jobs);
+    t.takes("jobs", SEVERAL, |it, Several(jobs)| it.jobs.several = jobs);
     t.takes("job", "The job", |it, job| it.jobs.single = Some(job));
 });
 
 object!(takes Components, "job_alloc_req", "An allocation.", |t: &mut Table<(), Components>| {
-    t.takes("hetjob", SEVERAL, |it, jobs| it.several = jobs);
+    t.takes("hetjob", SEVERAL, |it, Several(jobs)| it.several = jobs);
     t.takes("job", "The job", |it, job| it.single = Some(job));
 });
 

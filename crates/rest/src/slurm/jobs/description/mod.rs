@@ -2,6 +2,7 @@
 //! makes to an empty request, so each has one meaning in both.
 
 mod fields;
+mod several;
 mod spelt;
 
 use std::num::NonZeroU32;
@@ -12,6 +13,7 @@ use sluice_model::grammar::{CpuBind, MemBind, NodeCount, Signal, WarningSignal, 
 use sluice_model::message::JobEdit;
 use sluice_model::{Cause, Environment, Gid, JobRequest, Name, Text, Uid};
 
+pub use self::several::Several;
 use super::words::KillFlag;
 use crate::shape::{Book, Data, Described, Reading, Taken, object, words};
 use crate::{Problem, Version};

@@ -16,6 +16,7 @@
 
 mod access;
 mod accounts;
+mod bulk;
 mod cluster;
 mod history;
 mod life;

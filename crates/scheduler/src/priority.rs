@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use sluice_config::{Multifactor, Settings};
+use sluice_model::accounting::Waivers;
 use sluice_model::{Job, JobSpec, Name, Timestamp, Tres, TresKind};
 
 use crate::bid::length_of;
@@ -115,18 +116,25 @@ fn tres_asked_and_total(name: &Name, shape: &Shape, site: &Site) -> (u64, u64) {
 
 impl Score {
     pub fn new(spec: &JobSpec, pool: &Pool, site: &Site) -> Self {
+        let Some(fixed) = spec.request.priority.map(f64::from) else { return Self::earned(spec, pool, site) };
+        if spec.request.charge.waivers.contains(Waivers::PRIORITY) {
+            return Self { base: fixed, for_age: 0.0 };
+        }
+        // Its owner must not keep a high priority through a loss of fair-share, or take it to another QOS.
+        let earned = Self::earned(spec, pool, site);
+        Self { base: fixed.min(earned.base + earned.for_age), for_age: 0.0 }
+    }
+
+    fn earned(spec: &JobSpec, pool: &Pool, site: &Site) -> Self {
         let request = &spec.request;
         let nice = f64::from(request.nice.unwrap_or(0));
-        match (request.priority, &site.settings.multifactor) {
-            (Some(fixed), _) => Self { base: fixed.into(), for_age: 0.0 },
-            (None, None) => Self { base: f64::from(TOP_OF_BASIC) - nice, for_age: 0.0 },
-            (None, Some(weights)) => {
-                let plain = [weights.job_size, weights.partition, weights.association, weights.fair_share, weights.qos];
-                let is_weighted = plain != [0; 5] || !weights.tres.is_empty();
-                let factors = if is_weighted { Factors::new(spec, pool, weights, site).weighted(weights) } else { 0.0 };
-                Self { base: factors + f64::from(request.site_factor.unwrap_or(0)) - nice, for_age: weights.age.into() }
-            }
-        }
+        let Some(weights) = &site.settings.multifactor else {
+            return Self { base: f64::from(TOP_OF_BASIC) - nice, for_age: 0.0 };
+        };
+        let plain = [weights.job_size, weights.partition, weights.association, weights.fair_share, weights.qos];
+        let is_weighted = plain != [0; 5] || !weights.tres.is_empty();
+        let factors = if is_weighted { Factors::new(spec, pool, weights, site).weighted(weights) } else { 0.0 };
+        Self { base: factors + f64::from(request.site_factor.unwrap_or(0)) - nice, for_age: weights.age.into() }
     }
 
     pub fn at(self, age: Duration, settings: &Settings) -> i64 {

@@ -5,6 +5,7 @@ use sluice_model::message::{AssociationView, Consumption, QosView, Standing, Sta
 use sluice_model::{AssociationId, Name, Shared, Tres, Uid};
 use sluice_scheduler::Site;
 
+use crate::read::Wanted;
 use crate::{Caller, Cluster};
 
 const INHERITED_COUNTS: [CountLimit; 5] = {
@@ -13,8 +14,8 @@ const INHERITED_COUNTS: [CountLimit; 5] = {
 };
 const INHERITED_AMOUNTS: [TresLimit; 3] = [TresLimit::PerJob, TresLimit::PerNode, TresLimit::MinutesPerJob];
 
-fn passes(list: &[Name], name: &str) -> bool {
-    list.is_empty() || list.iter().any(|listed| listed.eq_ignore_ascii_case(name))
+fn passes(list: &Wanted, name: &Name) -> bool {
+    list.admits_any_case([name.as_bytes()])
 }
 
 impl Cluster {
@@ -24,28 +25,27 @@ impl Cluster {
         filter: &'a StandingFilter,
     ) -> impl Iterator<Item = Standing> + Send + 'a {
         let wants = |kind| filter.kinds.is_empty() || filter.kinds.contains(&kind);
-        let members = wants(StandingKind::Members).then(|| self.list_members(caller, filter));
+        let [users, accounts, named_qos] = [&filter.users, &filter.accounts, &filter.qos].map(|it| Wanted::names(it));
+        let members = wants(StandingKind::Members).then(|| self.list_members(caller, &users));
         let associations =
             wants(StandingKind::Associations).then(|| self.associations_in_order()).into_iter().flatten();
         let associations = associations.filter(move |it| {
-            passes(&filter.accounts, &it.account)
-                && it.user.as_ref().is_none_or(|user| passes(&filter.users, user))
+            passes(&accounts, &it.account)
+                && it.user.as_ref().is_none_or(|user| passes(&users, user))
                 && self.shows_usage_of(caller, it)
         });
         let qos = wants(StandingKind::Qos).then(|| self.registry.all_qos()).into_iter().flatten();
-        let qos = qos.filter(move |qos| passes(&filter.qos, &qos.name));
+        let qos = qos.filter(move |qos| passes(&named_qos, &qos.name));
         (members.into_iter().flatten())
             .chain(associations.map(move |it| Standing::Association(self.association_view(it).into())))
             .chain(qos.map(move |it| Standing::Qos(self.qos_view(caller, it).into())))
     }
 
-    fn list_members(&self, caller: &Caller, filter: &StandingFilter) -> Vec<Standing> {
+    fn list_members(&self, caller: &Caller, users: &Wanted) -> Vec<Standing> {
         let (cluster, sees_all) =
             (&self.settings().cluster_name, caller.is_operator() || !self.settings().private_data.users);
-        let shown = self
-            .registry
-            .members()
-            .filter(|it| passes(&filter.users, &it.name) && (sees_all || it.name == caller.user.name));
+        let shown =
+            self.registry.members().filter(|it| passes(users, &it.name) && (sees_all || it.name == caller.user.name));
         let standings = shown.map(|member| {
             let account = self.registry.associations_of(cluster, &member.name).find(|it| it.is_default);
             let wckey = self.registry.wckeys_of(cluster, &member.name).find(|it| it.is_default);

@@ -7,7 +7,9 @@ use super::dependency::Move;
 use crate::{Cluster, MailEvent};
 
 /// Up to this many tasks that are singled out together each get a record and a job id, as in Slurm. More share one.
-const MOST_SPLIT_SINGLY: u64 = 1000;
+pub(crate) const MOST_SPLIT_SINGLY: u64 = 1000;
+/// Each record has its own copy of the dependencies, so tasks that would copy more than so many also share one.
+const MOST_COPIED_DEPENDENCIES: u64 = 1_000_000;
 
 impl Cluster {
     /// Moves some of a record's tasks to a new record, which the caller saves. The last tasks keep the old id.
@@ -24,8 +26,10 @@ impl Cluster {
 
     /// Gives these tasks of a record their own, so that they can be changed apart from the rest.
     pub(crate) fn single_out(&mut self, id: JobId, tasks: TaskSet) -> Vec<JobId> {
-        let parts =
-            if tasks.len() <= MOST_SPLIT_SINGLY { tasks.iter().map(TaskSet::single).collect() } else { vec![tasks] };
+        let awaited = self.jobs.get(id).and_then(|job| job.awaited.as_ref());
+        let terms = awaited.map_or(0, |awaited| awaited.unfulfilled.len() + awaited.failed.len()) as u64;
+        let are_few = tasks.len() <= MOST_SPLIT_SINGLY && tasks.len() * terms <= MOST_COPIED_DEPENDENCIES;
+        let parts = if are_few { tasks.iter().map(TaskSet::single).collect() } else { vec![tasks] };
         let split = parts.into_iter().filter_map(|tasks| {
             let job = self.split_off(self.jobs.copy(id)?, tasks);
             let id = job.id;

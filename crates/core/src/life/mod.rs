@@ -1,7 +1,7 @@
 //! What happens to jobs, steps and nodes once they have been asked for.
 
 mod alarm;
-mod array;
+pub(crate) mod array;
 pub(crate) mod attendance;
 mod complete_wait;
 mod components;

@@ -23,7 +23,9 @@ impl Cluster {
         let spec = JobSpec { owner: caller.user.clone(), kind: JobKind::Unattended, request };
         let job = Job { eligible: Some(self.now), ..Job::new(self.next_job_id(), spec.into(), self.now) };
         let company = |id| company(&self.jobs, &self.arrays, id);
-        let (run, victims) = self.queue.forecast(&job, &self.site(), &company).ok_or(Cause::NodeConfigUnavailable)?;
+        let (run, mut victims) =
+            self.queue.forecast(&job, &self.site(), &company).ok_or(Cause::NodeConfigUnavailable)?;
+        victims.retain(|id| self.jobs.get(*id).is_some_and(|victim| self.shows(caller, victim)));
         let (cpus, nodes) = (run.allocation.cpus(), run.allocation.host_list());
         Ok(Forecast { job: job.id, start: run.started, cpus, nodes, partition: run.partition, victims })
     }

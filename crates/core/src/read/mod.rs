@@ -8,8 +8,10 @@ mod nodes;
 mod priorities;
 mod select;
 mod totals;
+mod wanted;
 mod watch;
 
 pub(crate) use select::{Pick, distinct};
+pub(crate) use wanted::Wanted;
 
 pub(crate) use jobs::{own_reason, stand_in};

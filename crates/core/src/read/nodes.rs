@@ -8,6 +8,9 @@ use sluice_scheduler::NodeIndex;
 use crate::state::Presence;
 use crate::{Caller, Cluster};
 
+/// Such as `feature{gpu}`. Each walks the nodes.
+const MAX_FUNCTIONS: usize = 256;
+
 impl Cluster {
     /// A host list, node sets or `ALL`. A plain list keeps its order, which pairs it with a list of addresses.
     pub(crate) fn nodes_named(&self, expression: &str) -> Result<Vec<NodeIndex>, Cause> {
@@ -18,6 +21,9 @@ impl Cluster {
         {
             let mut seen = inventory.no_nodes();
             return Ok(nodes.into_iter().filter(|node| !seen.put(*node)).collect());
+        }
+        if expression.matches('{').count() > MAX_FUNCTIONS {
+            return Err(Cause::InvalidNodeName);
         }
         let names = self.config.expand_nodes(expression).map_err(|_| Cause::InvalidNodeName)?;
         Ok(inventory.known(names).ones().collect())

@@ -5,6 +5,7 @@ use sluice_model::message::{JobFilter, PriorityFactors, PriorityView};
 use sluice_model::{Cause, Job, Phase, Refusal};
 use sluice_scheduler::{Factors, Pool, age_factor, age_of, shown_priority};
 
+use super::Wanted;
 use crate::{Caller, Cluster};
 
 /// Whether its priority is kept up to date.
@@ -27,15 +28,16 @@ impl Cluster {
             Err(Cause::InvalidJobId) => None,
             picks => Some(picks?),
         };
-        Ok(picks.into_iter().flatten().flat_map(|pick| self.priorities_of(&pick.job, filter)))
+        let partitions = Wanted::names(&filter.partitions);
+        Ok(picks.into_iter().flatten().flat_map(move |pick| self.priorities_of(&pick.job, &partitions)))
     }
 
-    fn priorities_of(&self, job: &Job, filter: &JobFilter) -> Vec<PriorityView> {
+    fn priorities_of(&self, job: &Job, partitions: &Wanted) -> Vec<PriorityView> {
         let site = self.site();
         let Some(weights) = site.settings.multifactor.as_ref().filter(|it| is_rated(job, it)) else {
             return Vec::new();
         };
-        let asked = job.partitions().iter().filter(|it| filter.partitions.is_empty() || filter.partitions.contains(it));
+        let asked = job.partitions().iter().filter(|it| partitions.admits([it.as_bytes()]));
         let request = job.request();
         let view = |pool: &Pool| PriorityView {
             job: job.id,

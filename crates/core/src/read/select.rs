@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use sluice_model::grammar::{JobRef, TaskSet};
 use sluice_model::message::{JobFilter, Visibility};
-use sluice_model::{ArrayPart, ArrayTasks, Cause, Job, JobId, JobState, Name, Refusal, Shared, StepNumber};
+use sluice_model::{ArrayPart, ArrayTasks, Cause, Job, JobId, JobState, Name, Refusal, Shared, StepNumber, Uid};
 
+use super::Wanted;
 use crate::{Caller, Cluster};
 
 /// A record that a command means.
@@ -50,6 +51,15 @@ type Picks<'a> = Box<dyn Iterator<Item = Pick> + Send + 'a>;
 pub(crate) struct Selector<'a> {
     caller: &'a Caller,
     filter: &'a JobFilter,
+    users: BTreeSet<Uid>,
+    states: BTreeSet<JobState>,
+    names: Wanted<'a>,
+    partitions: Wanted<'a>,
+    accounts: Wanted<'a>,
+    qos: Wanted<'a>,
+    wckeys: Wanted<'a>,
+    reservations: Wanted<'a>,
+    licences: Wanted<'a>,
     on_nodes: Option<BTreeSet<Name>>,
     hidden_partitions: Vec<Name>,
     purpose: Purpose,
@@ -100,20 +110,15 @@ fn union(sets: &[&TaskSet]) -> TaskSet {
 impl Selector<'_> {
     /// Leaves the ids aside.
     pub fn passes(&self, job: &Job) -> bool {
-        fn allows<T: PartialEq>(list: &[T], value: Option<&T>) -> bool {
-            list.is_empty() || value.is_some_and(|value| list.contains(value))
+        fn bytes(name: &Name) -> &[u8] {
+            name.as_bytes()
         }
-        let (filter, request) = (self.filter, job.request());
-        let licences = || request.resources.licences.iter().flat_map(|licences| &licences.items);
-        let has_account = |wanted: &Name| request.account.as_ref().is_some_and(|has| has.eq_ignore_ascii_case(wanted));
-        let has_qos = |qos: &str| filter.qos.iter().any(|wanted| wanted.eq_ignore_ascii_case(qos));
-        let is_in = |partition| allows(&filter.partitions, Some(partition));
+        let request = job.request();
+        let licences = request.resources.licences.iter().flat_map(|licences| &licences.items);
+        let (name, mut partitions) = ([request.name.as_bytes()], job.partitions().iter().map(bytes));
         let (is_named, is_in_partitions) = match self.purpose {
-            Purpose::Listing => (
-                filter.names.iter().any(|name| name.eq_ignore_ascii_case(&request.name)),
-                job.partitions().iter().any(is_in),
-            ),
-            Purpose::Change => (filter.names.contains(&request.name), job.partitions().iter().all(is_in)),
+            Purpose::Listing => (self.names.admits_any_case(name), self.partitions.admits(partitions)),
+            Purpose::Change => (self.names.admits(name), partitions.all(|it| self.partitions.admits([it]))),
         };
         // To what changes jobs, a stopped or configuring job runs, and one that has a special exit or has lost its reservation is pending.
         let plain_state = match job.state() {
@@ -123,16 +128,15 @@ impl Selector<'_> {
             }
             state => state,
         };
-        (allows(&filter.states, Some(&job.state())) || filter.states.contains(&plain_state))
-            && allows(&filter.users, Some(&job.owner().uid))
-            && (filter.names.is_empty() || is_named)
-            && (filter.qos.is_empty() || job.qos().is_some_and(|list| list.split(',').any(has_qos)))
-            && allows(&filter.wckeys, request.wckey.as_ref())
-            && (filter.reservations.is_empty()
-                || job.reservations().iter().any(|name| filter.reservations.contains(name)))
-            && (filter.accounts.is_empty() || filter.accounts.iter().any(has_account))
+        (self.states.is_empty() || self.states.contains(&job.state()) || self.states.contains(&plain_state))
+            && (self.users.is_empty() || self.users.contains(&job.owner().uid))
+            && is_named
+            && self.qos.admits_any_case(job.qos().into_iter().flat_map(|list| list.split(',')).map(str::as_bytes))
+            && self.wckeys.admits(request.wckey.iter().map(bytes))
+            && self.reservations.admits(job.reservations().iter().map(bytes))
+            && self.accounts.admits_any_case(request.account.iter().map(bytes))
             && is_in_partitions
-            && (filter.licences.is_empty() || licences().any(|(name, _)| filter.licences.contains(name)))
+            && self.licences.admits(licences.map(|(name, _)| bytes(name)))
             && self.on_nodes.as_ref().is_none_or(|nodes| {
                 job.run().is_some_and(|run| run.allocation.nodes.iter().any(|share| nodes.contains(&share.node)))
             })
@@ -149,6 +153,7 @@ impl Selector<'_> {
 
 impl Cluster {
     pub(crate) fn selector<'a>(&self, caller: &'a Caller, filter: &'a JobFilter) -> Result<Selector<'a>, Refusal> {
+        self.check_references(&filter.jobs)?;
         let inventory = &self.nodes.inventory;
         let on_nodes = filter.nodes.as_ref().map(|hosts| inventory.named(hosts)).transpose();
         let on_nodes = on_nodes.map_err(|unknown| Cause::InvalidNodeName.because(unknown))?;
@@ -157,6 +162,15 @@ impl Cluster {
         Ok(Selector {
             caller,
             filter,
+            users: filter.users.iter().copied().collect(),
+            states: filter.states.iter().copied().collect(),
+            names: Wanted::texts(&filter.names),
+            partitions: Wanted::names(&filter.partitions),
+            accounts: Wanted::names(&filter.accounts),
+            qos: Wanted::names(&filter.qos),
+            wckeys: Wanted::names(&filter.wckeys),
+            reservations: Wanted::names(&filter.reservations),
+            licences: Wanted::names(&filter.licences),
             on_nodes: on_nodes.map(|nodes| nodes.ones().map(|node| self.nodes.name(node)).collect()),
             purpose: Purpose::Change,
             hidden_partitions: hidden.map(|pool| pool.partition.name.clone()).collect(),
@@ -192,10 +206,10 @@ impl Cluster {
 
     /// In order of id.
     pub(crate) fn pick_unfinished<'a>(&'a self, selector: Selector<'a>) -> impl Iterator<Item = Pick> + Send {
-        let candidates: Box<dyn Iterator<Item = &Shared<Job>> + Send> = match &selector.filter.users[..] {
-            [] => Box::new(self.jobs.unfinished()),
-            users => {
-                let of_users = users.iter().flat_map(|user| self.jobs.unfinished_of(*user));
+        let candidates: Box<dyn Iterator<Item = &Shared<Job>> + Send> = match selector.users.is_empty() {
+            true => Box::new(self.jobs.unfinished()),
+            false => {
+                let of_users = selector.users.iter().flat_map(|user| self.jobs.unfinished_of(*user));
                 let ids: BTreeSet<JobId> = of_users.map(|job| job.id).collect();
                 Box::new(ids.into_iter().filter_map(|id| self.jobs.get(id)))
             }

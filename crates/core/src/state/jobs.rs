@@ -142,7 +142,7 @@ impl Jobs {
     /// Those that are still listed. An id that has come round again is another job's.
     pub fn components(&self, of: Option<Component>) -> impl Iterator<Item = &Shared<Job>> {
         let listed = of.into_iter().flat_map(Component::ids).filter_map(|id| self.get(id));
-        listed.filter(move |job| job.component.map(|own| own.leader) == of.map(|of| of.leader))
+        listed.filter(move |job| job.component.map(|own| (own.leader, own.count)) == of.map(|of| (of.leader, of.count)))
     }
 
     /// The job that the user's other jobs of this name wait for, if they are singletons.

@@ -15,6 +15,18 @@ const RECEIPT_LIFE: Duration = Duration::from_mins(15);
 pub(crate) const KEPT_RECEIPT_LIFE: Duration = Duration::from_hours(24);
 /// Past this, each of a user's new keys ends the oldest.
 const MOST_KEPT_PER_USER: usize = 100_000;
+/// Of the refused jobs in a reply, and of the ranges of tasks in each.
+const MOST_REMEMBERED: usize = 16;
+
+/// A small request can be refused for every job there is, and its receipt must stay small.
+fn abridged(reply: Reply) -> Reply {
+    let Reply::Controlled(refused) = reply else { return reply };
+    let first = refused.iter().take(MOST_REMEMBERED).cloned().map(|(mut job, refusal)| {
+        job.tasks.take_if(|tasks| tasks.ranges().nth(MOST_REMEMBERED).is_some());
+        (job, refusal)
+    });
+    Reply::Controlled(first.collect())
+}
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Receipts {
@@ -72,7 +84,7 @@ impl Cluster {
             self.receipts.surplus_of(id.0).into_iter().for_each(|oldest| self.end_receipt(oldest));
             self.receipts.kept.entry(id.0).or_default().insert((keeping.until, id));
         }
-        self.receipts.replies.insert(id, (reply, keeping));
+        self.receipts.replies.insert(id, (abridged(reply), keeping));
         self.timers.set(Timer::Receipt(id), Some(keeping.map_or(self.now + RECEIPT_LIFE, |keeping| keeping.until)));
     }
 

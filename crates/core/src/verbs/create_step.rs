@@ -4,7 +4,8 @@ use sluice_model::grammar::{TaskSet, TimeLimit};
 use sluice_model::{Cause, JobId, Phase, Refusal, Step, StepId, StepLayout, StepNumber, StepRequest, StepRole};
 use sluice_scheduler::lay_out_step;
 
-use super::vet::{check_length, check_origin};
+use super::submit::MAX_COMPONENTS;
+use super::vet::{check_length, check_origin, check_resources};
 use crate::{Attendance, Attended, Caller, Cluster};
 
 pub(crate) fn create(
@@ -15,6 +16,7 @@ pub(crate) fn create(
 ) -> Result<StepId, Refusal> {
     check_length("The step's name", &request.name)?;
     check_origin(&request.origin, cluster.settings())?;
+    check_resources(&request.resources)?;
     let layout = cluster.plan_step(caller, id, &request)?;
     [&request.streams.stdin, &request.streams.stdout, &request.streams.stderr]
         .into_iter()
@@ -55,6 +57,7 @@ fn take_number(cluster: &mut Cluster, id: JobId, role: StepRole) -> Result<StepI
         StepRole::Tasks | StepRole::FirstPart if next >= cluster.settings().max_step_count => {
             return Err(Cause::StepLimit);
         }
+        StepRole::LaterPart(_, offset) if offset as usize >= MAX_COMPONENTS => return Err(Cause::StepLimit),
         StepRole::Tasks => StepNumber::Numbered(next),
         StepRole::Joining(number) if job.component.is_some() && number < next => StepNumber::Numbered(number),
         StepRole::FirstPart => StepNumber::Part(next, 0),
@@ -96,6 +99,7 @@ impl Cluster {
             Phase::Running(run) => run,
             Phase::Completing(..) | Phase::Ended(..) => return Err(Cause::AlreadyDone),
         };
+        self.check_hosts_of_step(&request.resources, run)?;
         let layout = lay_out_step(request, run, self.steps_of(run.id).map(|step| &**step), &self.site())?;
         let is_booting = layout.nodes.iter().any(|share| run.awaits_boot_of(&share.node));
         if is_booting { Err(Cause::NodesBusy) } else { Ok(layout) }

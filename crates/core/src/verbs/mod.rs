@@ -35,6 +35,9 @@ pub(crate) fn control(
     verb: &JobVerb,
 ) -> Result<Vec<(JobRef, Refusal)>, Refusal> {
     let selector = cluster.selector(caller, filter)?;
+    if let JobVerb::Update(edits) = verb {
+        cluster.check_update(caller, filter, edits)?;
+    }
     let mut refused = Vec::new();
     if filter.jobs.is_empty() {
         for pick in cluster.pick_unfinished(selector).collect::<Vec<_>>() {
@@ -68,6 +71,11 @@ fn named_picks(cluster: &Cluster, caller: &Caller, named: &JobRef, verb: &JobVer
     let mut picks: Vec<Pick> = cluster.pick_named(named).collect();
     let first = picks.first().ok_or(Cause::InvalidJobId)?.job.clone();
     if named.tasks.is_none() && picks.len() > 1 && !cluster.oversees(caller, &first) {
+        return Err(stranger(verb));
+    }
+    // Whether a private job passes the filter must not show in the answer.
+    picks.retain(|pick| cluster.shows(caller, &pick.job));
+    if picks.is_empty() {
         return Err(stranger(verb));
     }
     if let Some(component) = first.component.filter(|_| cluster.oversees(caller, &first)) {

@@ -1,5 +1,6 @@
 //! `sbatch`, and the allocations of `srun` and `salloc`: a request becomes a job.
 
+use sluice_model::accounting::Waivers;
 use sluice_model::grammar::{ArraySpec, TaskSet};
 use sluice_model::message::{Submission, SubmissionKind};
 use sluice_model::{
@@ -12,7 +13,7 @@ use crate::{Attendance, Attended, Caller, Cluster, Effect, Note};
 
 /// Well above what `execve` takes.
 const MAX_ENVIRONMENT_SIZE: usize = 16 << 20;
-const MAX_COMPONENTS: usize = 128;
+pub(super) const MAX_COMPONENTS: usize = 128;
 
 /// The job belongs to `caller.user`: for `--uid`, the controller has put that user there.
 pub(crate) fn submit(cluster: &mut Cluster, caller: &Caller, submission: Submission) -> Result<JobId, Refusal> {
@@ -21,6 +22,7 @@ pub(crate) fn submit(cluster: &mut Cluster, caller: &Caller, submission: Submiss
     if components.len() >= MAX_COMPONENTS {
         return Err(Cause::InvalidArgument.because(format!("A job can have {MAX_COMPONENTS} components at most")));
     }
+    crate::bulk::check_hosts([&request].into_iter().chain(&components))?;
     let count = components.len() as u32 + 1;
     let requests = [request].into_iter().chain(components);
     let accepted = requests.map(|request| accept(cluster, caller, &kind, request)).collect::<Result<Vec<_>, _>>();
@@ -143,7 +145,10 @@ pub(crate) fn apply_defaults(
     }
     request.has_default_account = request.account.is_none();
     request.has_default_partition = request.partitions.is_empty();
-    request.charge = Default::default();
+    (request.charge, request.lost_reservation) = Default::default();
+    if request.priority.is_some_and(|priority| priority > 0) {
+        request.charge.make_mut().waivers |= Waivers::PRIORITY;
+    }
     request.step_manager |= cluster.settings().launching.step_manager;
     vet(cluster, caller, request, fit)?;
     if let ([only], None) = (&request.partitions[..], request.time_limit) {

@@ -12,6 +12,7 @@ pub(crate) fn top(cluster: &mut Cluster, caller: &Caller, named: &[JobRef]) -> R
     if !caller.is_operator() && !cluster.settings().enable_user_top {
         return Err(Cause::AccessDenied.into());
     }
+    cluster.check_references(named)?;
     let mut picks = Vec::new();
     for reference in &distinct(named) {
         let found: Vec<_> = cluster.pick_named(reference).collect();

@@ -1,5 +1,6 @@
 //! `scontrol update` of a job or a step. The edits are made to a copy, which is saved only if all of them hold.
 
+use sluice_model::accounting::Waivers;
 use sluice_model::grammar::{Dependency, TaskSet, TimeLimit};
 use sluice_model::message::{Adjustment, JobEdit};
 use sluice_model::{Cause, Hold, Job, JobRequest, Phase, Refusal, Step, StepId};
@@ -56,6 +57,9 @@ fn edited(cluster: &Cluster, caller: &Caller, mut job: Job, edits: &[JobEdit]) -
         edit_job(cluster, caller, &mut job, edit)?;
         cluster.follow_edit_of_charge(caller, &mut job, edit)?;
     }
+    if caller.uid() != job.owner().uid && !caller.is_administrator() && moves_files(&before.request, job.request()) {
+        return Err(Cause::AccessDenied.into());
+    }
     check_texts(job.request(), cluster.settings())?;
     if job.is_pending() && bears_on_scheduling(cluster, &before.request) != bears_on_scheduling(cluster, job.request())
     {
@@ -78,6 +82,14 @@ fn edited(cluster: &Cluster, caller: &Caller, mut job: Job, edits: &[JobEdit]) -
         return Err(Cause::CircularDependency.into());
     }
     Ok(job)
+}
+
+/// Whoever chooses where a job works and writes can do anything that its owner can. `%x` puts the name into a path.
+fn moves_files(before: &JobRequest, after: &JobRequest) -> bool {
+    let (was, is) = (&before.launch, &after.launch);
+    was.work_dir.as_path() != is.work_dir.as_path()
+        || (&was.stdin, &was.stdout, &was.stderr) != (&is.stdin, &is.stdout, &is.stderr)
+        || (before.name != after.name && after.name.contains(&b'/'))
 }
 
 /// What has to be vetted again if it changes. A job can be renamed even in a partition that has since closed.
@@ -192,6 +204,9 @@ fn set_priority(cluster: &Cluster, caller: &Caller, job: &mut Job, priority: u32
     }
     job.hold = None;
     let request = &mut job.spec.make_mut().request;
+    if caller.is_operator() || request.priority.is_none() {
+        request.charge.make_mut().waivers.set(Waivers::PRIORITY, caller.is_operator());
+    }
     (request.priority, request.nice) = (Some(priority), None);
     Ok(())
 }

@@ -2,16 +2,19 @@
 
 use sluice_config::{EnforcePartLimits, Settings};
 use sluice_model::accounting::QosFlags;
-use sluice_model::grammar::{Constraint, HostList, NodeDistribution};
+use sluice_model::grammar::{Constraint, HostList, Licences, NodeDistribution};
 use sluice_model::{Cause, JobRequest, Name, Origin, Partition, Reason, Refusal, ResourceRequest, Shared, Text, Uid};
 use sluice_scheduler::{Filter, Misfit, Pool, partition_limit};
 
+use crate::bulk::encoded_size;
 use crate::life::last_start;
 use crate::{Caller, Cluster, Role};
 
 /// For a name, a comment or a path. Linux's longest path has 4,096 bytes.
 const MAX_TEXT_SIZE: usize = 16 << 10;
 const MAX_PARTITIONS: usize = 256;
+/// Of a name in a refusal, which may be repeated for each job.
+const MAX_QUOTED: usize = 255;
 
 /// When a job has to be one that the partition's nodes could run. A held job is let in, to be mended before release.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,8 +99,7 @@ pub(super) fn check_texts(request: &JobRequest, settings: &Settings) -> Result<(
     for (what, name) in [("The account", &request.account), ("The QOS", &request.qos), ("The wckey", &request.wckey)] {
         check_length(what, name.as_deref().unwrap_or_default().as_bytes())?;
     }
-    let licences = request.resources.licences.as_ref().and_then(|licences| licences.typed.as_deref());
-    check_length("The list of licences", licences.unwrap_or_default().as_bytes())?;
+    check_resources(&request.resources)?;
     let arguments = launch.arguments.iter().map(|argument| argument.len() + 1).sum();
     check_size("The list of arguments", arguments, settings.max_submit_line_size)?;
     check_size("The list of limits", launch.inherited.limits.len(), sluice_model::ProcessLimit::ALL.len())?;
@@ -113,6 +115,23 @@ pub(super) fn check_texts(request: &JobRequest, settings: &Settings) -> Result<(
     Ok(())
 }
 
+/// A client sends these already parsed, and is not believed to have used our parser.
+pub(super) fn check_resources(resources: &ResourceRequest) -> Result<(), Refusal> {
+    let ResourceRequest { nodes, licences, gres, .. } = resources;
+    let sizes = [
+        ("The list of node counts", nodes.as_ref().and_then(|count| count.sizes.as_ref()).map(encoded_size)),
+        ("The list of GPUs", gres.gpus_per_node.as_ref().map(|typed| typed.len())),
+        ("The binding", gres.binding.as_ref().map(encoded_size)),
+    ];
+    sizes.into_iter().try_for_each(|(what, size)| check_size(what, size.unwrap_or(0), MAX_TEXT_SIZE))?;
+    let Some(licences) = licences else { return Ok(()) };
+    // Prologs are given the text, and the scheduler counts on each name coming once.
+    let text = licences.to_string();
+    check_length("The list of licences", text.as_bytes())?;
+    let is_same = |parsed: Licences| (parsed.join, &parsed.items) == (licences.join, &licences.items);
+    if text.parse().is_ok_and(is_same) { Ok(()) } else { Err(Cause::InvalidLicences.into()) }
+}
+
 fn is_no_address(word: &[u8]) -> bool {
     word.first().is_some_and(|first| b"-+|/.".contains(first))
 }
@@ -120,7 +139,8 @@ fn is_no_address(word: &[u8]) -> bool {
 fn named_pools<'a>(cluster: &'a Cluster, names: &[Name]) -> Result<Vec<&'a Pool>, Refusal> {
     let site = cluster.site();
     let find = |name: &Name| {
-        site.pool(name).ok_or_else(|| Cause::InvalidPartition.because(format!("invalid partition specified: {name}")))
+        site.pool(name)
+            .ok_or_else(|| Cause::InvalidPartition.because(format!("invalid partition specified: {name:.MAX_QUOTED$}")))
     };
     let named = match names.len() {
         0 => vec![site.pools.iter().find(|pool| pool.partition.is_default).ok_or(Cause::NoDefaultPartition)?],

@@ -31,6 +31,8 @@ bitflags::bitflags! {
         const SIZE = 1 << 2;
         /// For a forecast.
         const EVERY_LIMIT = 1 << 3;
+        /// Without it, a priority that is set outright is only a ceiling.
+        const PRIORITY = 1 << 4;
     }
 }
 stored_as_bits!(Waivers);

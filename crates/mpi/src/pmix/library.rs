@@ -100,7 +100,7 @@ impl Library {
         })
     }
 
-    /// The library accepts a connection for this rank only from this process's own user and group.
+    /// A client for this rank has to claim this process's own user and group, and know the namespace.
     pub fn register_client(&self, client: &Process) -> Result<(), Error> {
         let (uid, gid) = (geteuid().as_raw(), getegid().as_raw());
         // SAFETY: the client outlives the operation, which `complete` waits for.

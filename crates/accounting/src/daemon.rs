@@ -119,7 +119,7 @@ async fn serve(
     options: &Options,
 ) -> Result<(), Fatal> {
     let mut signals = Signals::new()?;
-    if let Err(error @ database::Error::Newer(_)) = service.furnish().await {
+    if let Err(error @ (database::Error::Newer(_) | database::Error::Unsound { .. })) = service.furnish().await {
         return Err(error.into());
     }
     let mut duty = Duty::start(service.clone(), authenticator.clone())?;

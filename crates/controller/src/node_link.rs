@@ -6,8 +6,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use sluice_model::message::{BatchLaunch, BatchProgram, Channel, FromRelay, Order, Registration, Report, ToRelay};
-use sluice_model::{JobKind, Name};
+use sluice_model::message::{
+    BatchLaunch, BatchProgram, Channel, FromRelay, Order, Registration, Report, StepOutcome, ToRelay,
+};
+use sluice_model::{Exit, JobKind, Name, RunId, StepId, StepNumber};
 use sluice_protocol::frame::Owned;
 use sluice_protocol::{Error, PULSE_INTERVAL, Receiver, Sender};
 use tokio::sync::mpsc;
@@ -39,7 +41,7 @@ pub(crate) enum Delivery {
 }
 
 enum Parcel {
-    Delivery(Option<Channel>, Delivery),
+    Delivery(Option<Channel>, Delivery, Name, LinkId),
     Close(Channel),
 }
 
@@ -60,7 +62,7 @@ impl Link {
 
     pub fn deliver(&self, delivery: Delivery) {
         lock(&self.backlog).push_back((rpc::of_delivery(&delivery), self.node.clone()));
-        _ = self.parcels.send(Parcel::Delivery(self.channel, delivery));
+        _ = self.parcels.send(Parcel::Delivery(self.channel, delivery, self.node.clone(), self.id));
     }
 }
 
@@ -161,14 +163,16 @@ async fn send_orders(
         match parcel {
             None => pulse(&mut sender)?,
             Some(Parcel::Close(channel)) => sender.queue(&ToRelay::Close(channel))?,
-            Some(Parcel::Delivery(channel, delivery)) => {
+            Some(Parcel::Delivery(channel, delivery, node, link)) => {
                 lock(backlog).pop_front();
                 match (channel, order_for(context, delivery).await) {
-                    (None, Some(order)) => sender.queue(&order)?,
-                    (Some(channel), Some(order)) => sender.queue(&ToRelay::Order(channel, order))?,
-                    // If the job still runs, its launch is tried again when the node is back.
-                    (None, None) => return Err(Error::Closed),
-                    (Some(channel), None) => sender.queue(&ToRelay::Close(channel))?,
+                    (None, Ok(order)) => sender.queue(&order)?,
+                    (Some(channel), Ok(order)) => sender.queue(&ToRelay::Order(channel, order))?,
+                    (_, Err(run)) => {
+                        if let Some(report) = run.map(failed_launch) {
+                            _ = context.inputs.send(Input::Report(node, link, report)).await;
+                        }
+                    }
                 }
             }
         }
@@ -179,13 +183,20 @@ async fn send_orders(
     sender.close().await
 }
 
-async fn order_for(context: &Arc<Context>, delivery: Delivery) -> Option<Order> {
+/// A job whose script is damaged fails, and the node goes on with its others.
+fn failed_launch(run: RunId) -> Report {
+    tracing::error!("JobId={} is not launched: its script or environment cannot be read from the state", run.job);
+    Report::StepEnded(StepId { run, number: StepNumber::Batch }, StepOutcome::Exited(Exit::Code(1)), None)
+}
+
+/// The error is the run that cannot be launched.
+async fn order_for(context: &Arc<Context>, delivery: Delivery) -> Result<Order, Option<RunId>> {
     let launch = match delivery {
-        Delivery::Order(order) => return Some(order),
+        Delivery::Order(order) => return Ok(order),
         Delivery::Launch(launch) => launch,
     };
-    let program = program(context, &launch).await?;
-    Some(Order::Launch(launch, program))
+    let program = program(context, &launch).await.ok_or_else(|| launch.job.run().map(|run| run.id))?;
+    Ok(Order::Launch(launch, program))
 }
 
 async fn program(context: &Arc<Context>, launch: &BatchLaunch) -> Option<BatchProgram> {

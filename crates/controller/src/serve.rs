@@ -48,6 +48,12 @@ pub struct Options {
     pub skips_damage: bool,
 }
 
+impl Options {
+    pub(crate) fn on_damage(&self) -> OnDamage {
+        if self.skips_damage { OnDamage::Skip } else { OnDamage::Refuse }
+    }
+}
+
 /// How much of the saved state to take up.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum SavedState {
@@ -169,7 +175,7 @@ pub(crate) fn start_engine(life: &Life, mut store: Store) -> Result<(Arc<Context
     if saved_state == SavedState::Nothing {
         store.clear()?;
     }
-    let on_damage = if options.skips_damage { OnDamage::Skip } else { OnDamage::Refuse };
+    let on_damage = options.on_damage();
     let recovery = if saved_state == SavedState::Everything { Recovery::Everything } else { Recovery::Jobs };
     let cluster = Cluster::recover(config.clone(), store.load(on_damage)?, recovery, now);
 

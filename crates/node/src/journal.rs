@@ -4,19 +4,25 @@
 //! before it launches anything, and unlocks it only after noting the outcome. A journal that is neither locked nor
 //! started is removed under the lock, and a supervisor that finds its journal removed launches nothing. So a step
 //! that the node does not hold has never run.
+//!
+//! That must not follow from damage. So each entry has a checksum, and the file's mode also says that it has started.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::fs::{self, File, Permissions, TryLockError};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use minicbor::{Decode, Encode};
 use sluice_model::message::StepOutcome;
-use sluice_model::{Name, StepId, Uid};
-use sluice_protocol::frame::{self, Inbox};
+use sluice_model::{Name, Nonce, StepId, Text, Uid};
+use sluice_protocol::frame::{Inbox, Outbox};
+use sluice_protocol::{Error, key_from_text};
 
 use crate::channel::Aftermath;
 use crate::processes::ProcessId;
+
+const ASSIGNED_MODE: u32 = 0o600;
+const STARTED_MODE: u32 = 0o700;
 
 #[derive(Clone, Debug, Encode, Decode)]
 #[cbor(map)]
@@ -64,26 +70,49 @@ pub enum Fate {
 }
 
 pub fn create(path: &Path, heading: Heading) -> io::Result<()> {
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(path)?;
-    frame::write(&mut file, &Entry::Assigned(heading)).map_err(io::Error::other)
+    let mut file = File::options().write(true).create_new(true).mode(ASSIGNED_MODE).open(path)?;
+    append(&mut file, &Entry::Assigned(heading)).map(drop)
 }
 
+/// Returns how many bytes that took.
+fn append(file: &mut File, entry: &Entry) -> io::Result<u64> {
+    let bytes = Text::from(minicbor::to_vec(entry).map_err(io::Error::other)?);
+    let mut frame = Outbox::default();
+    frame.queue(&(key_from_text(&bytes), bytes)).map_err(io::Error::other)?;
+    file.write_all(frame.pending()).map(|()| frame.pending().len() as u64)
+}
+
+/// Damage is `ErrorKind::InvalidData`.
 pub fn read(path: &Path) -> io::Result<Contents> {
-    File::open(path).map(|mut file| contents(&mut file))
+    contents(&mut File::open(path)?)
 }
 
 /// An entry that was cut short counts as not written.
-fn contents(file: &mut File) -> Contents {
+fn contents(file: &mut File) -> io::Result<Contents> {
+    let damaged = || io::Error::new(ErrorKind::InvalidData, "it is damaged");
+    // First, as the mode changes after the entry is written.
+    let has_started = file.metadata()?.mode() & STARTED_MODE == STARTED_MODE;
     let (mut inbox, mut contents) = (Inbox::default(), Contents::default());
-    while let Ok(Some(entry)) = inbox.receive(file) {
+    loop {
+        let entry = match inbox.receive::<(Nonce, Text)>(file) {
+            Ok(Some((checksum, bytes))) if checksum == key_from_text(&bytes) => minicbor::decode(&bytes),
+            Ok(None) | Err(Error::Closed) if !has_started || contents.supervisor.is_some() => return Ok(contents),
+            Err(Error::Io(error)) => return Err(error),
+            _ => return Err(damaged()),
+        };
         match entry {
-            Entry::Assigned(heading) => contents.heading = Some(heading),
-            Entry::Started(supervisor) => contents.supervisor = Some(supervisor),
-            Entry::Launched(tasks) => contents.tasks = tasks,
-            Entry::Ended(outcome, aftermath) => contents.outcome = Some((outcome, aftermath)),
+            Ok(Entry::Assigned(heading)) => contents.heading = Some(heading),
+            Ok(Entry::Started(supervisor)) => contents.supervisor = Some(supervisor),
+            Ok(Entry::Launched(tasks)) => contents.tasks = tasks,
+            Ok(Entry::Ended(outcome, aftermath)) => contents.outcome = Some((outcome, aftermath)),
+            // A later release wrote it.
+            Err(_) => {}
         }
     }
-    contents
+}
+
+pub fn has_supervisor(path: &Path) -> bool {
+    File::open(path).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
 }
 
 pub fn examine(path: &Path) -> io::Result<Fate> {
@@ -92,7 +121,7 @@ pub fn examine(path: &Path) -> io::Result<Fate> {
         Err(TryLockError::WouldBlock) => return Ok(Fate::Running),
         locked => locked?,
     }
-    Ok(match contents(&mut file) {
+    Ok(match contents(&mut file)? {
         Contents { outcome: Some((outcome, aftermath)), .. } => Fate::Ended(outcome, aftermath),
         Contents { supervisor: Some(supervisor), .. } => Fate::Orphaned(supervisor),
         _ => fs::remove_file(path).map(|()| Fate::NeverStarted)?,
@@ -100,21 +129,29 @@ pub fn examine(path: &Path) -> io::Result<Fate> {
 }
 
 /// The supervisor's hold on a journal.
-pub struct Journal(File);
+pub struct Journal {
+    file: File,
+    length: u64,
+}
 
 impl Journal {
     pub fn start(path: &Path, supervisor: ProcessId) -> io::Result<Self> {
-        let mut journal = Self(File::options().append(true).open(path)?);
-        journal.0.lock()?;
-        if journal.0.metadata()?.nlink() == 0 {
+        let file = File::options().append(true).open(path)?;
+        file.lock()?;
+        let metadata = file.metadata()?;
+        if metadata.nlink() == 0 {
             return Err(ErrorKind::NotFound.into());
         }
+        let mut journal = Self { file, length: metadata.len() };
         journal.note(&Entry::Started(supervisor))?;
+        journal.file.set_permissions(Permissions::from_mode(STARTED_MODE))?;
         Ok(journal)
     }
 
+    /// On a full disk no part of the entry stays, as the next one would make it look damaged.
     pub fn note(&mut self, entry: &Entry) -> io::Result<()> {
-        frame::write(&mut self.0, entry).map_err(io::Error::other)
+        self.length += append(&mut self.file, entry).inspect_err(|_| _ = self.file.set_len(self.length))?;
+        Ok(())
     }
 }
 
@@ -151,5 +188,24 @@ mod tests {
         let outcome = StepOutcome::Exited(Exit::Code(3));
         Journal::start(&path, SUPERVISOR).unwrap().note(&Entry::Ended(outcome.clone(), Aftermath::default())).unwrap();
         assert!(matches!(examine(&path), Ok(Fate::Ended(found, _)) if found == outcome));
+    }
+
+    #[test]
+    fn no_damage_unstarts_a_step_or_changes_its_outcome() {
+        let (_folder, path) = assigned();
+        let ended = Entry::Ended(StepOutcome::Exited(Exit::Code(3)), Aftermath::default());
+        Journal::start(&path, SUPERVISOR).unwrap().note(&ended).unwrap();
+        let whole = fs::read(&path).unwrap();
+        let flipped = |at: usize| [&whole[..at], &[whole[at] ^ 1], &whole[at + 1..]].concat();
+        let damages = (0..whole.len()).flat_map(|at| [whole[..at].to_vec(), flipped(at), vec![0; at]]);
+        for damaged in damages {
+            fs::write(&path, &damaged).unwrap();
+            match examine(&path) {
+                Err(error) => assert_eq!(error.kind(), ErrorKind::InvalidData),
+                Ok(Fate::Ended(outcome, _)) => assert_eq!(outcome, StepOutcome::Exited(Exit::Code(3))),
+                Ok(fate) => assert!(matches!(fate, Fate::Orphaned(SUPERVISOR))),
+            }
+            assert_eq!(fs::read(&path).unwrap(), damaged);
+        }
     }
 }

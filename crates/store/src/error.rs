@@ -5,6 +5,8 @@ use rusqlite::ErrorCode;
 
 use crate::WriteVersion;
 
+const WAY_OUT: &str = "restore a backup, or move it and its -wal and -mark files away to start with no jobs";
+
 #[derive(Debug, thiserror::Error)]
 #[error("{place}: {fault}")]
 pub struct Error {
@@ -38,8 +40,17 @@ pub enum Fault {
     Exists,
     #[error("it changed under each try to copy it; stop slurmctld and try again")]
     Restless,
-    #[error("it is damaged, or not Sluice's state; restore it from a backup, or move it away to start with no jobs")]
+    #[error("it is damaged, or not Sluice's state; {WAY_OUT}")]
     NotState,
+    #[error("it is missing, though its -wal or -mark file is there; {WAY_OUT}")]
+    Lost,
+    #[error(
+        "it lacks its last commits ({0}), so its -wal file is damaged or gone, or it is an old copy; \
+         put the files back, or go on without those commits with slurmctld -i"
+    )]
+    Behind(u64),
+    #[error("{0}; check that SlurmUser can read and write it, its -wal file and their folder")]
+    Inaccessible(rusqlite::Error),
     #[error("it has write version {0}, of a later release of Sluice; this one reads up to {latest}", latest = WriteVersion::LATEST)]
     Newer(u32),
     #[error("it is the state of cluster {0}; correct ClusterName or StateSaveLocation")]
@@ -55,7 +66,20 @@ impl From<rusqlite::Error> for Fault {
         match error.sqlite_error_code() {
             Some(ErrorCode::DatabaseBusy) => Self::InUse,
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => Self::NotState,
+            Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => Self::Inaccessible(error),
             _ => Self::Sqlite(error),
+        }
+    }
+}
+
+impl Fault {
+    /// In a first reading, a missing table or a value of the wrong type is damage too.
+    pub(crate) fn or_damage(self) -> Self {
+        match &self {
+            Self::Sqlite(error) if matches!(error.sqlite_error_code(), None | Some(ErrorCode::Unknown)) => {
+                Self::NotState
+            }
+            _ => self,
         }
     }
 }

@@ -89,7 +89,7 @@ impl Store {
         self.backend.resign();
     }
 
-    /// It needs no answer from etcd.
+    /// It needs no answer from etcd. A folder is not written to, not even with the epoch, until this has succeeded.
     pub fn load(&self, on_damage: OnDamage) -> Result<Vec<Record>, Error> {
         self.backend.load(on_damage).at(&self.place)
     }

@@ -11,6 +11,7 @@
 //!
 //! No result streams. A long one is read in pages by key, so that a slow reader holds no connection and no snapshot.
 
+mod file;
 mod migrations;
 mod pool;
 mod session;
@@ -40,4 +41,6 @@ pub enum Error {
     Newer(i64),
     #[error("the database holds a damaged row: {0}")]
     Damaged(String),
+    #[error("{file} {fault}; restore it from a backup, or move {file}* away to start with no history or accounts")]
+    Unsound { file: String, fault: &'static str },
 }

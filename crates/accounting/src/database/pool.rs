@@ -2,20 +2,20 @@
 //!
 //! The driver's own pool knows one host, and reports a server that is down as a time-out with no cause.
 
-use std::fs::File;
-use std::os::unix::fs::OpenOptionsExt;
+use std::io::ErrorKind;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use sluice_config::{Storage, StorageKind};
 use sqlx::any::AnyConnectOptions;
+use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{AnyConnection, ConnectOptions, Connection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
 
 use super::url::url;
-use super::{Error, Session, Sql, Transaction, migrations};
+use super::{Error, Session, Sql, Transaction, file, migrations};
 
 /// Counted apart, so that users' long queries cannot keep the controllers from writing.
 const MAX_READERS: usize = 16;
@@ -108,7 +108,7 @@ impl Database {
         };
         let kind = self.0.storage.kind;
         if kind == StorageKind::Sqlite || matches!(timeout(CONNECT_PATIENCE, connection.ping()).await, Ok(Ok(()))) {
-            return Some((Session::new(connection, kind), host));
+            return Some((Session::new(connection, &self.0.storage), host));
         }
         self.idle().connections.clear();
         None
@@ -149,11 +149,34 @@ impl Database {
                 .command(Sql::verbatim(format!("CREATE DATABASE {quote}{name}{quote}")))
                 .await?;
         } else {
-            // Users' scripts and environments can be in it.
-            let created = File::options().write(true).create_new(true).mode(0o600).open(location);
-            created.map_err(|cause| Error::Connect { place: self.place(host), cause: cause.into() })?;
+            self.create_file().await.map_err(|cause| Error::Connect { place: self.place(host), cause })?;
         }
         self.open(host, Some(location)).await
+    }
+
+    /// It gets its name only once it has a header, so an empty one is damaged, never new.
+    async fn create_file(&self) -> sqlx::Result<()> {
+        let path = std::path::absolute(&self.0.storage.location)?;
+        // Only its owner can read it: users' scripts and environments can be in it.
+        let draft = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?.into_temp_path();
+        let connection = SqliteConnectOptions::new().filename(&draft).pragma("user_version", "1").connect().await?;
+        connection.close().await?;
+        match draft.persist_noclobber(&path) {
+            Err(failure) if failure.error.kind() != ErrorKind::AlreadyExists => Err(failure.error.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// A connection that may write would, as it closes, fold the log into a file that it has found damaged.
+    async fn check_file(&self) -> Result<(), Error> {
+        let location = &self.0.storage.location;
+        file::check(location)?;
+        if file::has_log(location) {
+            let mut connection = SqliteConnectOptions::new().filename(location).read_only(true).connect().await?;
+            let read = sqlx::query("SELECT count(*) FROM sqlite_schema").execute(&mut connection).await;
+            connection.close().await.and(read)?;
+        }
+        Ok(())
     }
 
     fn is_missing(&self, error: &Error) -> bool {
@@ -170,14 +193,21 @@ impl Database {
 
     async fn open(&self, host: usize, database: Option<&str>) -> Result<Session, Error> {
         let storage = &self.0.storage;
+        if storage.kind == StorageKind::Sqlite
+            && let Err(error @ Error::Unsound { .. }) =
+                self.check_file().await.map_err(|it| it.in_file(&storage.location))
+        {
+            return Err(error);
+        }
         let connecting = async {
             let options: AnyConnectOptions = url(storage, self.host_name(host), database).parse()?;
             options.disable_statement_logging().connect().await
         };
-        let timed_out = |_| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into());
+        let timed_out = |_| Err(std::io::Error::from(ErrorKind::TimedOut).into());
         let connection = timeout(CONNECT_PATIENCE, connecting).await.unwrap_or_else(timed_out);
-        let connection = connection.map_err(|cause| Error::Connect { place: self.place(host), cause })?;
-        let mut session = Session::new(connection, storage.kind);
+        let connection =
+            connection.map_err(|cause| Error::Connect { place: self.place(host), cause }.in_file(&storage.location))?;
+        let mut session = Session::new(connection, storage);
         let settings = match storage.kind {
             // A controller forgets an entry once it is committed here.
             StorageKind::Sqlite => "PRAGMA busy_timeout = 60000; PRAGMA synchronous = FULL",

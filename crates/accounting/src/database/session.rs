@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
 
-use sluice_config::StorageKind;
+use sluice_config::{Storage, StorageKind};
 use sqlx::any::AnyArguments;
 use sqlx::query::Query;
 use sqlx::{Any, AnyConnection, AssertSqlSafe};
@@ -24,13 +24,15 @@ pub struct Session {
     /// Away during a statement, so that one which fails or is cancelled takes the connection with it.
     connection: Option<AnyConnection>,
     kind: StorageKind,
+    location: String,
     is_in_transaction: bool,
     pub(super) lease: Option<Lease>,
 }
 
 impl Session {
-    pub(super) fn new(connection: AnyConnection, kind: StorageKind) -> Self {
-        Self { connection: Some(connection), kind, is_in_transaction: false, lease: None }
+    pub(super) fn new(connection: AnyConnection, storage: &Storage) -> Self {
+        let (kind, location) = (storage.kind, storage.location.clone());
+        Self { connection: Some(connection), kind, location, is_in_transaction: false, lease: None }
     }
 
     pub fn kind(&self) -> StorageKind {
@@ -40,14 +42,14 @@ impl Session {
     /// How many rows it matched.
     pub async fn execute(&mut self, sql: impl Into<Sql>) -> Result<u64, Error> {
         let (query, mut connection) = self.start(sql.into())?;
-        let done = patiently(query.execute(&mut connection)).await?;
+        let done = patiently(&self.location, query.execute(&mut connection)).await?;
         self.connection = Some(connection);
         Ok(done.rows_affected())
     }
 
     pub async fn all(&mut self, sql: impl Into<Sql>) -> Result<Vec<Row>, Error> {
         let (query, mut connection) = self.start(sql.into())?;
-        let rows = patiently(query.fetch_all(&mut connection)).await?;
+        let rows = patiently(&self.location, query.fetch_all(&mut connection)).await?;
         self.connection = Some(connection);
         Ok(rows.into_iter().map(Row).collect())
     }
@@ -94,7 +96,8 @@ impl Session {
     /// For what MySQL cannot prepare.
     pub(super) async fn command(&mut self, sql: Sql) -> Result<(), Error> {
         let mut connection = self.take_connection()?;
-        patiently(sqlx::Executor::execute(&mut connection, AssertSqlSafe(sql.text_for(self.kind)))).await?;
+        patiently(&self.location, sqlx::Executor::execute(&mut connection, AssertSqlSafe(sql.text_for(self.kind))))
+            .await?;
         self.connection = Some(connection);
         Ok(())
     }
@@ -140,8 +143,9 @@ impl Drop for Session {
     }
 }
 
-async fn patiently<T>(statement: impl Future<Output = sqlx::Result<T>>) -> Result<T, Error> {
-    Ok(timeout(STATEMENT_PATIENCE, statement).await.map_err(|_| Error::TimedOut)??)
+async fn patiently<T>(location: &str, statement: impl Future<Output = sqlx::Result<T>>) -> Result<T, Error> {
+    let outcome = timeout(STATEMENT_PATIENCE, statement).await.map_err(|_| Error::TimedOut)?;
+    outcome.map_err(|error| Error::Sql(error).in_file(location))
 }
 
 /// PostgreSQL refuses a statement that touches a row twice.

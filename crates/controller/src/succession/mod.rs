@@ -19,7 +19,7 @@ use sluice_daemon::{Daemon, Signals, is_own_address, is_own_name};
 use sluice_model::message::Rank;
 use sluice_model::{Shared, describe};
 use sluice_protocol::{Authenticator, Tokens};
-use sluice_store::{OnDamage, Store};
+use sluice_store::Store;
 use tokio::runtime::Builder;
 
 use self::note::Note;
@@ -120,7 +120,7 @@ impl Life<'_> {
         if let Some(store) = store
             && self.config.nodes.iter().any(|node| config.node(&node.name).is_none())
         {
-            let records = store.load(OnDamage::Skip)?;
+            let records = store.load(self.options.on_damage())?;
             if stranded_runs(&config, &records) > stranded_runs(&self.config, &records) {
                 return Err("it would remove a node on which a job runs".into());
             }

@@ -183,7 +183,13 @@ impl Standby<'_, '_> {
 fn is_lasting(fault: &Fault) -> bool {
     matches!(
         fault,
-        Fault::NotState | Fault::Newer(..) | Fault::OtherCluster(_) | Fault::Damaged(_) | Fault::Unusable(_)
+        Fault::NotState
+            | Fault::Lost
+            | Fault::Inaccessible(_)
+            | Fault::Newer(..)
+            | Fault::OtherCluster(_)
+            | Fault::Damaged(_)
+            | Fault::Unusable(_)
     )
 }
 

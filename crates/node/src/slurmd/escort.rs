@@ -192,8 +192,12 @@ impl Escort {
                 }
                 Err(error) => {
                     tracing::error!("cannot read {}: {error}", journal.display());
-                    if error.kind() == std::io::ErrorKind::NotFound {
-                        break Some(KILLED);
+                    match error.kind() {
+                        std::io::ErrorKind::NotFound => break Some(KILLED),
+                        std::io::ErrorKind::InvalidData => {
+                            break Some(StepOutcome::NodeFault(format!("{} was damaged", journal.display()).into()));
+                        }
+                        _ => {}
                     }
                 }
             }

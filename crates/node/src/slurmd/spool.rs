@@ -85,7 +85,7 @@ impl Spool {
         let mut found = Vec::new();
         for entry in fs::read_dir(self.path.join(STEPS))? {
             let path = entry?.path();
-            match journal::read(&path)?.heading {
+            match journal::read(&path).map_err(|cause| self.unreadable(&path, &cause))?.heading {
                 Some(heading) if heading.version > VERSION => {
                     return Err(io::Error::other(format!("{} is of a newer release of Sluice", path.display())));
                 }
@@ -104,6 +104,14 @@ impl Spool {
             }
         }
         Ok(found)
+    }
+
+    /// Without only that journal, the node would say that the step has never run.
+    fn unreadable(&self, journal: &Path, cause: &io::Error) -> io::Error {
+        let (journal, cause, folder) = (journal.display(), sluice_model::describe(cause), self.path.display());
+        io::Error::other(format!(
+            "cannot read {journal}: {cause}; reboot the node, or end its jobs' processes and move {folder} away"
+        ))
     }
 }
 
@@ -142,7 +150,11 @@ fn incarnation(folder: &Path, boot: Boot) -> io::Result<Nonce> {
     if let (Some(mark), Boot::AsItIs) = (mark, boot) {
         return make_own(&steps, 0o700).map(|()| Nonce(mark));
     }
-    if steps.exists() && !stored.is_empty() && mark.is_none() {
+    // A supervisor that lives shows that the file is damaged, and not of an earlier boot.
+    if steps.exists()
+        && mark.is_none()
+        && !fs::read_dir(&steps)?.flatten().any(|it| journal::has_supervisor(&it.path()))
+    {
         fs::remove_dir_all(&steps)?;
     }
     let (mark, draft) = (random_nonce(), file.with_extension("new"));

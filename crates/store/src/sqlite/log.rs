@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension};
 use sluice_model::Write;
 
 use super::checksum;
+use super::mark::Mark;
 use crate::{Fault, OnDamage};
 
 /// The log is folded once it has so many bytes. The commit that does so waits for it.
@@ -33,20 +34,32 @@ impl Table {
         }
     }
 
-    pub fn put(self, connection: &Connection, key: &[u8], value: &[u8]) -> Result<(), Fault> {
-        let mut insert = connection.prepare_cached(match self {
-            Self::Records => "INSERT OR REPLACE INTO records VALUES (?, ?, ?)",
-            Self::Blobs => "INSERT OR REPLACE INTO blobs VALUES (?, ?, ?)",
-        })?;
-        Ok(insert.execute((key, checksum(key, value), value)).map(drop)?)
+    /// Returns how many rows it has added.
+    pub fn put(self, connection: &Connection, key: &[u8], value: &[u8]) -> Result<usize, Fault> {
+        let (insert, update) = match self {
+            Self::Records => (
+                "INSERT OR IGNORE INTO records VALUES (?, ?, ?)",
+                "UPDATE records SET sum = ?2, value = ?3 WHERE key = ?1",
+            ),
+            Self::Blobs => {
+                ("INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", "UPDATE blobs SET sum = ?2, value = ?3 WHERE key = ?1")
+            }
+        };
+        let row = (key, checksum(key, value), value);
+        let added = connection.prepare_cached(insert)?.execute(row)?;
+        if added == 0 {
+            connection.prepare_cached(update)?.execute(row)?;
+        }
+        Ok(added)
     }
 
-    fn delete(self, connection: &Connection, key: &[u8]) -> Result<(), Fault> {
+    /// Returns how many rows it has removed.
+    fn delete(self, connection: &Connection, key: &[u8]) -> Result<usize, Fault> {
         let mut delete = connection.prepare_cached(match self {
             Self::Records => "DELETE FROM records WHERE key = ?",
             Self::Blobs => "DELETE FROM blobs WHERE key = ?",
         })?;
-        Ok(delete.execute([key]).map(drop)?)
+        Ok(delete.execute([key])?)
     }
 }
 
@@ -82,7 +95,9 @@ pub fn append(connection: &Connection, writes: &[Write]) -> Result<usize, Fault>
         };
         minicbor::encode(edit, &mut row)?;
         if row.len() >= ROW_BYTES || count == writes.len() {
-            let mut insert = connection.prepare_cached("INSERT INTO log (sum, edits) VALUES (?, ?)")?;
+            let mut insert = connection.prepare_cached(
+                "INSERT INTO log VALUES (coalesce((SELECT max(position) FROM log), (SELECT folded FROM cluster)) + 1, ?, ?)",
+            )?;
             insert.execute((checksum(&[], &row), &row))?;
             added += row.len();
             row.clear();
@@ -96,6 +111,22 @@ pub fn size(connection: &Connection) -> Result<usize, Fault> {
     Ok(bytes.try_into().unwrap_or(0))
 }
 
+/// The position of the last row that was ever added. Positions go on across folds.
+pub fn end(connection: &Connection) -> Result<i64, Fault> {
+    let select = "SELECT coalesce((SELECT max(position) FROM log), folded) FROM cluster";
+    Ok(connection.prepare_cached(select)?.query_row([], |row| row.get(0))?)
+}
+
+pub fn check_against(connection: &Connection, mark: &Mark) -> Result<(), Fault> {
+    let end = end(connection)?;
+    mark.get().filter(|mark| *mark > end).map_or(Ok(()), |mark| Err(Fault::Behind(mark.abs_diff(end))))
+}
+
+/// Makes the records in the table those that ought to be there.
+pub fn recount(connection: &Connection) -> Result<(), Fault> {
+    Ok(connection.execute("UPDATE cluster SET records = (SELECT count(*) FROM records)", []).map(drop)?)
+}
+
 /// The log, read whole.
 pub struct Log(Vec<Vec<u8>>);
 
@@ -104,7 +135,8 @@ type Latest<'a> = BTreeMap<&'a [u8], Option<&'a [u8]>>;
 impl Log {
     pub fn read(connection: &Connection, on_damage: OnDamage) -> Result<Self, Fault> {
         let mut select = connection.prepare_cached("SELECT position, sum, edits FROM log ORDER BY position")?;
-        let (mut rows, mut log, mut expected) = (select.query([])?, Vec::new(), 1);
+        let folded: i64 = connection.prepare_cached("SELECT folded FROM cluster")?.query_row([], |row| row.get(0))?;
+        let (mut rows, mut log, mut expected) = (select.query([])?, Vec::new(), folded.saturating_add(1));
         while let Some(row) = rows.next()? {
             let (position, sum, edits): (i64, u32, Vec<u8>) = row.try_into()?;
             on_damage.passes(position == expected, "a commit is missing")?;
@@ -131,14 +163,17 @@ impl Log {
 
     /// Call it in a transaction.
     pub fn fold(&self, connection: &Connection) -> Result<(), Fault> {
+        let mut growth = 0;
         for table in [Table::Records, Table::Blobs] {
             for (key, value) in self.latest(table)? {
-                match value {
-                    Some(value) => table.put(connection, key, value)?,
-                    None => table.delete(connection, key)?,
-                }
+                let change = match value {
+                    Some(value) => table.put(connection, key, value)? as i64,
+                    None => -(table.delete(connection, key)? as i64),
+                };
+                growth += if table == Table::Records { change } else { 0 };
             }
         }
+        connection.execute("UPDATE cluster SET folded = ?, records = records + ?", [end(connection)?, growth])?;
         Ok(connection.execute("DELETE FROM log", []).map(drop)?)
     }
 
@@ -152,7 +187,7 @@ impl Log {
     ) -> Result<(), Fault> {
         let mut later = self.latest(table)?.into_iter().peekable();
         let mut select = connection.prepare(&format!("SELECT key, sum, value FROM {} ORDER BY key", table.name()))?;
-        let mut rows = select.query([])?;
+        let (mut rows, mut count, mut last_key) = (select.query([])?, 0_i64, Vec::new());
         while let Some(row) = rows.next()? {
             let bytes = |column| row.get_ref(column).ok().and_then(|it| it.as_blob().ok()).unwrap_or_default();
             let (key, value, mut is_replaced) = (bytes(0), bytes(2), false);
@@ -160,10 +195,19 @@ impl Log {
                 is_replaced = its_key == key;
                 its_value.map_or(Ok(()), |value| visit(its_key, value))?;
             }
-            let is_sound = row.get(1).ok() == Some(checksum(key, value));
-            if on_damage.passes(is_sound, "it fails its checksum")? && !is_replaced {
-                visit(key, value)?;
+            count += 1;
+            if on_damage.passes(row.get(1).ok() == Some(checksum(key, value)), "it fails its checksum")?
+                && on_damage.passes(*last_key < *key, "it is out of order")?
+            {
+                key.clone_into(&mut last_key);
+                if !is_replaced {
+                    visit(key, value)?;
+                }
             }
+        }
+        if table == Table::Records {
+            let expected: i64 = connection.query_row("SELECT records FROM cluster", [], |row| row.get(0))?;
+            on_damage.passes(count == expected, "some are missing")?;
         }
         later.try_for_each(|(key, value)| value.map_or(Ok(()), |value| visit(key, value)))
     }

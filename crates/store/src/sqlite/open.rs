@@ -5,11 +5,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, ErrorCode, OpenFlags};
+use rusqlite::config::DbConfig;
+use rusqlite::{Connection, OpenFlags};
 use sluice_model::{Epoch, Timestamp};
 
 use super::leader_file::{self, LeaderFile};
-use super::{Sqlite, log, shipments, transfer};
+use super::mark::Mark;
+use super::{Sqlite, beside, log, shipments, transfer};
 use crate::image::{Identity, Image};
 use crate::store::next_epoch;
 use crate::{Fault, Leadership, OnDamage, State, Store, Tenure, WriteVersion};
@@ -18,10 +20,12 @@ const FILE_NAME: &str = "sluice.db";
 const APPLICATION_ID: u32 = u32::from_be_bytes(*b"SLCE");
 /// A controller that was killed holds the lock until the kernel has cleared it away.
 pub(super) const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const PAGE_BYTES: u64 = 4096;
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 const SCHEMA: &str = "
-    CREATE TABLE cluster (name TEXT NOT NULL, epoch INTEGER NOT NULL, secret BLOB NOT NULL, shipped INTEGER NOT NULL);
+    CREATE TABLE cluster (name TEXT NOT NULL, epoch INTEGER NOT NULL, secret BLOB NOT NULL, shipped INTEGER NOT NULL,
+        folded INTEGER NOT NULL, records INTEGER NOT NULL);
     CREATE TABLE records (key BLOB PRIMARY KEY, sum INTEGER NOT NULL, value BLOB NOT NULL) WITHOUT ROWID;
     CREATE TABLE blobs (key BLOB PRIMARY KEY, sum INTEGER NOT NULL, value BLOB NOT NULL);
     CREATE TABLE log (position INTEGER PRIMARY KEY, sum INTEGER NOT NULL, edits BLOB NOT NULL);
@@ -39,7 +43,7 @@ pub(super) fn create(path: &Path, state: &State) -> Result<(), Fault> {
     let draft = tempfile::Builder::new().prefix("sluice.new-").tempfile_in(folder)?;
     let mut connection = Connection::open(draft.path())?;
     connection.execute_batch(&format!(
-        "PRAGMA page_size = 4096; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
+        "PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;
          PRAGMA application_id = {APPLICATION_ID}; {SCHEMA}"
     ))?;
     transfer::fill(&mut connection, state, state.epoch)?;
@@ -60,12 +64,24 @@ pub(super) struct Opened {
     pub epoch: Epoch,
 }
 
+/// Opening it and closing it again changes no byte.
 pub(super) fn open(path: &Path, patience: Duration) -> Result<Opened, Fault> {
+    // In this order, as another controller may be creating the files.
+    let (has_log, has_mark) = (beside(path, "-wal").try_exists()?, Mark::of(path).get().is_some());
     if !path.try_exists()? {
-        return Err(Fault::Missing);
+        return Err(if has_log || has_mark { Fault::Lost } else { Fault::Missing });
+    }
+    // SQLite would take it for a new one, and delete the write-ahead log.
+    if path.metadata()?.len() < PAGE_BYTES {
+        return Err(Fault::NotState);
     }
     let connection =
         Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
+    identify(connection, patience).map_err(Fault::or_damage)
+}
+
+fn identify(connection: Connection, patience: Duration) -> Result<Opened, Fault> {
     connection.busy_timeout(patience)?;
     // With an exclusive lock the log needs no shared memory, which a network file system could not give.
     connection.pragma_update(None, "locking_mode", "EXCLUSIVE")?;
@@ -105,7 +121,7 @@ pub fn take_over(
     now: Timestamp,
 ) -> Result<Store, Fault> {
     let path = state_file(folder);
-    if !path.try_exists()? {
+    if !path.try_exists()? && matches!(open(&path, Duration::ZERO), Err(Fault::Missing)) {
         let identity = Some(Identity { cluster: cluster.into(), secret: new_secret });
         match create(&path, &State::new(WriteVersion::LATEST, Epoch(0), Image { identity, ..Image::default() })?) {
             Ok(()) | Err(Fault::Exists) => {}
@@ -114,22 +130,18 @@ pub fn take_over(
     }
     let Opened { connection, version, identity, epoch } = open(&path, LOCK_PATIENCE)?;
     identity.check(cluster)?;
-    connection.pragma_update(None, "journal_mode", "WAL")?;
     connection.pragma_update(None, "synchronous", "FULL")?;
     connection.pragma_update(None, "journal_size_limit", 64 << 20)?;
     // It holds what a fold changes, which would otherwise be written twice.
     connection.pragma_update(None, "cache_size", -(8 << 10))?;
     let epoch = next_epoch(epoch, now);
     connection.execute_batch("BEGIN EXCLUSIVE; COMMIT")?;
-    match connection.execute("UPDATE cluster SET epoch = ?", [epoch.0.cast_signed()]) {
-        // The controller can still answer queries, and the clock keeps the next epoch above this one.
-        Err(error) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => {}
-        saved => _ = saved?,
-    }
-    let (outbox, log_bytes) = (shipments::measure(&connection)?.taken_over(now), log::size(&connection)?);
-    let leader_file = LeaderFile::create(&path, own_name);
+    let outbox = shipments::measure(&connection).map_err(Fault::or_damage)?.taken_over(now);
+    let log_bytes = log::size(&connection).map_err(Fault::or_damage)?;
+    let (leader_file, mark) = (LeaderFile::create(&path, own_name), Mark::of(&path));
+    let (on_damage, unsaved_epoch) = (OnDamage::Refuse.into(), Some(epoch).into());
     Ok(Store {
-        backend: Box::new(Sqlite { connection, leader_file, outbox, log_bytes, on_damage: OnDamage::Refuse.into() }),
+        backend: Box::new(Sqlite { connection, leader_file, outbox, log_bytes, on_damage, mark, unsaved_epoch }),
         place: path.display().to_string(),
         epoch,
         secret: identity.secret,

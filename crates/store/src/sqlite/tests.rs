@@ -53,9 +53,10 @@ fn clearing_keeps_only_the_counters() {
 #[test]
 fn only_the_owner_can_read_the_files() {
     let folder = tempfile::tempdir().unwrap();
-    let _store = open(folder.path()).unwrap();
+    let store = open(folder.path()).unwrap();
+    store.load(OnDamage::Refuse).unwrap();
     let modes = fs::read_dir(folder.path()).unwrap().map(|file| file.unwrap().metadata().unwrap().permissions().mode());
-    assert_eq!(modes.map(|mode| mode & 0o777).collect::<Vec<_>>(), [0o600; 3]);
+    assert_eq!(modes.map(|mode| mode & 0o777).collect::<Vec<_>>(), [0o600; 4]);
 }
 
 #[test]

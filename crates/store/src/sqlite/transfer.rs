@@ -8,9 +8,10 @@ use std::time::Duration;
 use rusqlite::Connection;
 use sluice_model::{BlobId, Epoch};
 
-use super::log::{Log, Table};
+use super::log::{self, Log, Table};
+use super::mark::Mark;
 use super::open::{LOCK_PATIENCE, Opened, create, open};
-use super::{leader_file, shipments};
+use super::{beside, leader_file, shipments};
 use crate::image::{Bytes, Image};
 use crate::{Existing, Fault, OnDamage, State, WriteVersion};
 
@@ -24,7 +25,10 @@ pub fn read(path: &Path) -> Result<State, Fault> {
     for _ in 0..COPY_TRIES {
         match open(path, Duration::ZERO) {
             Err(Fault::InUse) => {}
-            opened => return contents(opened?),
+            Err(fault) => return Err(fault),
+            Ok(opened) => {
+                return log::check_against(&opened.connection, &Mark::of(path)).and_then(|()| contents(opened));
+            }
         }
         let folder = tempfile::tempdir()?;
         let copy = folder.path().join("copy");
@@ -54,9 +58,7 @@ fn copy_in_use(path: &Path, copy: &Path) -> io::Result<bool> {
 }
 
 fn log_of(path: &Path) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push("-wal");
-    name.into()
+    beside(path, "-wal")
 }
 
 fn contents(Opened { connection, version, identity, epoch }: Opened) -> Result<State, Fault> {
@@ -85,6 +87,7 @@ pub fn write(path: &Path, state: &State, existing: Existing) -> Result<(), Fault
         if log_of(path).try_exists()? {
             return Err(io::Error::other(format!("move {} away first", log_of(path).display())).into());
         }
+        Mark::of(path).remove()?;
         return create(path, state);
     }
     let mut opened = open(path, LOCK_PATIENCE)?;
@@ -92,6 +95,7 @@ pub fn write(path: &Path, state: &State, existing: Existing) -> Result<(), Fault
     if existing == Existing::Keep {
         return Err(Fault::Exists);
     }
+    Mark::of(path).remove()?;
     fill(&mut opened.connection, state, opened.epoch.max(state.epoch))
 }
 
@@ -103,9 +107,10 @@ pub(super) fn fill(connection: &mut Connection, state: &State, epoch: Epoch) -> 
     }
     transaction.pragma_update(None, "user_version", version.0)?;
     let cluster = (&identity.cluster, epoch.0.cast_signed(), identity.secret, image.shipped.cast_signed());
-    transaction.execute("INSERT INTO cluster VALUES (?, ?, ?, ?)", cluster)?;
-    image.records.iter().try_for_each(|(key, record)| Table::Records.put(&transaction, key, record))?;
-    image.blobs.iter().try_for_each(|(id, content)| Table::Blobs.put(&transaction, &id.0, content))?;
+    transaction.execute("INSERT INTO cluster VALUES (?, ?, ?, ?, 0, 0)", cluster)?;
+    image.records.iter().try_for_each(|(key, record)| Table::Records.put(&transaction, key, record).map(drop))?;
+    log::recount(&transaction)?;
+    image.blobs.iter().try_for_each(|(id, content)| Table::Blobs.put(&transaction, &id.0, content).map(drop))?;
     image.outbox.iter().try_for_each(|(number, entry)| shipments::add_encoded(&transaction, *number, entry))?;
     Ok(transaction.commit()?)
 }

@@ -86,7 +86,7 @@ const COMMANDS: &[(&str, Main)] = &[
     ("sstat", sstat::main),
 ];
 
-fn find(name: &OsStr) -> Option<Main> {
+pub fn find(name: &OsStr) -> Option<Main> {
     COMMANDS.iter().find(|(known, _)| name == *known).map(|(_, main)| *main)
 }
 

@@ -23,3 +23,10 @@ mod world;
 pub use hub::{Abort, Action, Hub};
 pub use protocol::{Protocol, UnknownProtocol};
 pub use server::{Ends, Server, Site};
+/// For `fuzz/`.
+#[doc(hidden)]
+pub use {
+    pmi::{Output as PmiOutput, Service as PmiService},
+    wire::{Frames, ToHelper, frame_start},
+    world::World,
+};

@@ -26,5 +26,8 @@ mod usage;
 pub mod x11;
 
 pub use binding::UNSATISFIED;
+/// For `fuzz/`.
+#[doc(hidden)]
+pub use journal::read as read_journal;
 pub use launcher::open_output;
 pub use system::window_size;

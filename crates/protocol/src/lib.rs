@@ -16,6 +16,8 @@ mod crypto;
 mod endpoint;
 mod error;
 pub mod frame;
+#[doc(hidden)]
+pub mod fuzzing;
 mod greeting;
 mod halves;
 mod limits;

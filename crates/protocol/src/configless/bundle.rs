@@ -29,11 +29,11 @@ pub struct Bundle {
 }
 
 impl Bundle {
-    pub(super) fn new(edition: Edition, host_file: &Path) -> Self {
+    pub(crate) fn new(edition: Edition, host_file: &Path) -> Self {
         Self { edition, host_folder: host_file.parent().unwrap_or(host_file).into(), files: Vec::new(), bytes: 0 }
     }
 
-    pub(super) fn add(&mut self, file: ConfigFile) -> Result<(), Error> {
+    pub(crate) fn add(&mut self, file: ConfigFile) -> Result<(), Error> {
         self.bytes += file.name.len() + file.content.len();
         if self.bytes > MAX_BYTES {
             return Err(Error::TooLarge { size: self.bytes, limit: MAX_BYTES });

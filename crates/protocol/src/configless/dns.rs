@@ -20,7 +20,9 @@ const PATIENCE: Duration = Duration::from_secs(2);
 
 /// In order of priority, from the first domain that has any.
 pub(super) fn controllers() -> io::Result<Vec<Server>> {
-    let Resolver { mut name_servers, domains } = Resolver::of_this_host();
+    let host = nix::unistd::gethostname().unwrap_or_default();
+    let file = std::fs::read("/etc/resolv.conf").unwrap_or_default();
+    let Resolver { mut name_servers, domains } = Resolver::new(&host.to_string_lossy(), &file);
     let mut failure = None;
     for name in domains.iter().map(|domain| format!("{SERVICE}.{domain}")).chain([SERVICE.to_owned()]) {
         let Ok(name) = Name::new(&name) else { continue };
@@ -46,17 +48,16 @@ pub(super) fn controllers() -> io::Result<Vec<Server>> {
     failure.filter(|_| name_servers.is_empty()).map_or(Ok(Vec::new()), Err)
 }
 
-struct Resolver {
+pub(crate) struct Resolver {
     name_servers: Vec<IpAddr>,
     domains: Vec<String>,
 }
 
 impl Resolver {
-    fn of_this_host() -> Self {
-        let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
+    pub fn new(host: &str, file: &[u8]) -> Self {
         let mut domains: Vec<String> = host.split_once('.').map(|(_, domain)| domain.into()).into_iter().collect();
         let mut name_servers: Vec<IpAddr> = Vec::new();
-        for line in String::from_utf8_lossy(&std::fs::read("/etc/resolv.conf").unwrap_or_default()).lines() {
+        for line in String::from_utf8_lossy(file).lines() {
             let mut words = line.split(['#', ';']).next().unwrap_or_default().split_whitespace();
             match words.next() {
                 Some("nameserver") => name_servers.extend(words.next().and_then(|it| it.parse::<IpAddr>().ok())),
@@ -84,7 +85,11 @@ fn look_up(name_server: SocketAddr, name: &Name) -> io::Result<Option<Vec<Server
     if header_buffer::has_flags(&bytes, PacketFlag::TRUNCATION).map_err(io::Error::other)? {
         bytes = over_tcp(name_server, &query)?;
     }
-    let answer = Packet::parse(&bytes).map_err(io::Error::other)?;
+    servers_in(&bytes, id)
+}
+
+pub(crate) fn servers_in(answer: &[u8], id: u16) -> io::Result<Option<Vec<Server>>> {
+    let answer = Packet::parse(answer).map_err(io::Error::other)?;
     if answer.id() != id || !matches!(answer.rcode(), RCODE::NoError | RCODE::NameError) {
         return Ok(None);
     }

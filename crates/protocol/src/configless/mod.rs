@@ -5,8 +5,8 @@
 //! for which `SLUICE_SLURM_USER` can name another. Later fetches go by the configuration in force.
 
 mod bundle;
-mod dns;
-mod servers;
+pub(crate) mod dns;
+pub(crate) mod servers;
 
 use std::env;
 use std::io;

@@ -3,13 +3,13 @@
 const USUAL_PORT: u16 = 6817;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Server {
+pub(crate) struct Server {
     pub host: String,
     pub port: u16,
 }
 
 /// Never empty.
-pub(super) fn parse(list: &str) -> Option<Vec<Server>> {
+pub(crate) fn parse(list: &str) -> Option<Vec<Server>> {
     let items = list.split(',').map(str::trim).filter(|item| !item.is_empty());
     items.map(parse_one).collect::<Option<Vec<_>>>().filter(|servers| !servers.is_empty())
 }

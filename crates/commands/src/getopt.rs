@@ -97,11 +97,13 @@ pub struct About {
 
 impl About {
     fn long_names(&self) -> impl Iterator<Item = &'static str> {
-        self.names.split(' ').filter_map(|name| name.strip_prefix("--"))
+        self.names.split_ascii_whitespace().filter_map(|name| name.strip_prefix("--"))
     }
 
     fn has_short(&self, letter: char) -> bool {
-        self.names.split(' ').any(|name| name.chars().eq(['-', letter]))
+        self.names
+            .split_ascii_whitespace()
+            .any(|name| name.strip_prefix('-').and_then(|it| it.strip_prefix(letter)) == Some(""))
     }
 
     /// The first long name, or else the short one, with its dashes.

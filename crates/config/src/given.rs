@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use crate::keys::{KeyName, Shown};
 use crate::report::{Report, excerpt};
+use crate::value::option_name;
 use crate::{Place, syntax};
 
 #[derive(Clone, Debug)]
@@ -82,8 +83,9 @@ impl<K: KeyName> Given<K> {
 
     /// What follows the `=` of this option in the key's list: empty if it stands alone.
     pub fn option(&self, name: K, option: &str) -> Option<&str> {
-        let is_it = |item: &&str| name.key().choice(item).is_some_and(|choice| choice.name() == option);
-        let item = syntax::items(self.text(name)).filter(is_it).last()?;
+        let list = Some(self.text(name)).filter(|list| !list.is_empty())?;
+        let choice = name.key().choices().iter().find(|choice| choice.is_named(option))?;
+        let item = syntax::items(list).filter(|item| choice.is_called(option_name(item))).last()?;
         Some(item.split_once('=').map_or("", |(_, value)| value))
     }
 

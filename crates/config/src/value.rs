@@ -100,7 +100,7 @@ pub fn suggestion(name: Option<&str>) -> String {
     name.map(|name| format!("; did you mean {name}?")).unwrap_or_default()
 }
 
-fn option_name(item: &str) -> &str {
+pub fn option_name(item: &str) -> &str {
     item.split_once(['=', ':']).map_or(item, |(name, _)| name)
 }
 

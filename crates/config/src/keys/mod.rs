@@ -81,6 +81,11 @@ impl Choice {
         self.spellings.split('|').next().unwrap_or(self.spellings)
     }
 
+    /// Whether this is its `name`. Each command asks so thousands of times as it starts.
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        matches!(self.spellings.as_bytes().get(name.len()), None | Some(b'|')) && self.spellings.starts_with(name)
+    }
+
     /// A plugin may go without its kind: `cgroup` is `task/cgroup`.
     pub(crate) fn is_called(&self, word: &str) -> bool {
         self.spellings.split('|').any(|spelling| {

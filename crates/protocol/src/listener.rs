@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use sluice_config::AuthType;
 use sluice_model::Identity;
-use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
+use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
@@ -19,10 +19,11 @@ use crate::auth::{Role, voucher};
 use crate::greeting::{Greeting, MAX_GREETING, Verdict};
 use crate::halves::split;
 use crate::limits::{Limits, Strangers, Users};
+use crate::local_stream::LocalListener;
 use crate::socket::{listen_tcp, peer_identity, tune_tcp};
 use crate::tls::{self, Binding, ServerKey};
 use crate::token::MAX_TOKEN;
-use crate::{Asker, Authenticator, Endpoint, Error, Receiver, Sender};
+use crate::{Asker, Authenticator, Endpoint, Error, LocalStream, Receiver, Sender};
 
 /// After `accept` fails, as it does when descriptors run out. The peers wait in the kernel's queue.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(50);
@@ -75,7 +76,7 @@ impl Listener {
         Ok(this)
     }
 
-    pub(crate) fn local_only(socket: UnixListener, authenticator: Authenticator, limits: Limits) -> Self {
+    pub(crate) fn local_only(socket: LocalListener, authenticator: Authenticator, limits: Limits) -> Self {
         let mut this = Self::idle(authenticator, limits);
         this.tasks.spawn(Arc::clone(&this.door).accept_local(socket));
         this
@@ -117,10 +118,10 @@ struct Door {
 }
 
 impl Door {
-    async fn accept_local(self: Arc<Self>, socket: UnixListener) {
+    async fn accept_local(self: Arc<Self>, socket: LocalListener) {
         loop {
             match socket.accept().await {
-                Ok((stream, _)) => drop(tokio::spawn(Arc::clone(&self).admit_local(stream))),
+                Ok(stream) => drop(tokio::spawn(Arc::clone(&self).admit_local(stream))),
                 Err(error) => self.recover(error).await,
             }
         }
@@ -145,7 +146,7 @@ impl Door {
     }
 
     /// The peer is known from the start, so even a connection that stays silent counts against its user.
-    async fn admit_local(self: Arc<Self>, stream: UnixStream) {
+    async fn admit_local(self: Arc<Self>, stream: LocalStream) {
         let peer = peer_identity(&stream);
         let (mut receiver, mut sender) = split(stream);
         let greeted = async {

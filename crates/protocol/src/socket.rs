@@ -11,9 +11,10 @@ use std::time::Duration;
 use nix::sys::socket::{self, AddressFamily, Backlog, SockFlag, SockType, UnixAddr, getsockopt, setsockopt, sockopt};
 use sluice_config::{IpFamilies, KeepAlive};
 use sluice_model::{Gid, Identity, Uid};
-use tokio::net::{TcpListener, TcpSocket, UnixListener};
+use tokio::net::{TcpListener, TcpSocket};
 
 use crate::endpoint::TcpAddress;
+use crate::local_stream::{LocalListener, LocalStream};
 
 /// The kernel lowers it to `net.core.somaxconn`.
 const TCP_BACKLOG: u32 = 65_535;
@@ -38,17 +39,17 @@ impl LocalName {
     }
 
     /// Fails at once if the listener's queue is full.
-    pub fn connect_async(&self) -> io::Result<tokio::net::UnixStream> {
+    pub fn connect_async(&self) -> io::Result<LocalStream> {
         let (socket, address) = self.socket(SockFlag::SOCK_NONBLOCK)?;
         socket::connect(socket.as_raw_fd(), &address)?;
-        tokio::net::UnixStream::from_std(socket.into())
+        LocalStream::new(socket.into())
     }
 
-    pub fn listen(&self) -> io::Result<UnixListener> {
+    pub fn listen(&self) -> io::Result<LocalListener> {
         let (socket, address) = self.socket(SockFlag::SOCK_NONBLOCK)?;
         socket::bind(socket.as_raw_fd(), &address)?;
         socket::listen(&socket, Backlog::MAXALLOWABLE)?;
-        UnixListener::from_std(socket.into())
+        LocalListener::new(socket.into())
     }
 }
 

@@ -202,7 +202,8 @@ impl Escort {
                 }
             }
             if let Ok(stream) = UnixStream::connect(self.node.spool.supervisor_socket(supervisor)).await
-                && let Ok(outcome) = self.relay(&mut pool::link(stream)).await
+                && let Ok(mut link) = stream.into_std().and_then(pool::link)
+                && let Ok(outcome) = self.relay(&mut link).await
             {
                 break Some(outcome);
             }

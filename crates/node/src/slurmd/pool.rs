@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use nix::sys::prctl::set_child_subreaper;
 use sluice_model::{Name, Text};
-use sluice_protocol::{Receiver, Sender};
+use sluice_protocol::LocalStream;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{Notify, Semaphore};
 use tokio::time::{Instant, sleep_until};
@@ -32,9 +32,9 @@ pub struct Supervisor {
     pub link: Duplex,
 }
 
-pub fn link(stream: tokio::net::UnixStream) -> Duplex {
-    let (reader, writer) = stream.into_split();
-    Duplex::new(Receiver::new(reader), Sender::new(writer))
+pub fn link(stream: UnixStream) -> io::Result<Duplex> {
+    let (receiver, sender) = LocalStream::new(stream)?.split();
+    Ok(Duplex::new(receiver, sender))
 }
 
 /// The pids of the supervisors that this daemon started and has not reaped. Each is here before it leads a session.
@@ -126,8 +126,7 @@ async fn start(spool: &Spool, config_file: &Text, started: &Started) -> io::Resu
     let child = tokio::task::spawn_blocking(move || command.spawn()).await??;
     started.pids().insert(child.id().cast_signed());
     oom_score::adjust_supervisor(child.id());
-    ours.set_nonblocking(true)?;
-    let mut supervisor = Supervisor { name: Spool::new_supervisor_name(), link: link(ours.try_into()?) };
+    let mut supervisor = Supervisor { name: Spool::new_supervisor_name(), link: link(ours)? };
     let folder = spool.supervisor_folder(&supervisor.name);
     supervisor.link.queue(&Command::Settle(folder.into())).map_err(io::Error::other)?;
     Ok(supervisor)

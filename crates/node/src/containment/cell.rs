@@ -17,7 +17,7 @@ use sluice_model::{Shared, Text};
 
 use super::cgroup::{Cgroup, Controller, Device, Limits};
 use super::container::Visit;
-use super::oom_score;
+use super::oom_score::Favour;
 use crate::binding;
 
 const HELPERS: &str = "task_special";
@@ -145,9 +145,9 @@ impl Drop for Cell {
 
 impl Entrance {
     /// In the new process, while it still has the daemon's rights.
-    pub fn pass(&self) -> io::Result<()> {
+    pub fn pass(&self, favour: Option<Favour>) -> io::Result<()> {
         self.cpus.as_ref().map_or(Ok(()), binding::set_cpus)?;
-        oom_score::give_up_favour();
+        favour.into_iter().for_each(Favour::give_up);
         self.cgroup.as_ref().map_or(Ok(()), Cgroup::enter_alone)
     }
 }

@@ -4,6 +4,7 @@ use std::fs;
 
 /// The range of the kernel's older scale, which sites' settings may still be in.
 const OLD_SCALE: std::ops::RangeInclusive<i32> = -17..=15;
+const OWN_SCORE: &str = "/proc/self/oom_score_adj";
 
 pub fn adjust_daemon() {
     adjust("SLURMD_OOM_ADJ", std::process::id());
@@ -25,9 +26,15 @@ fn adjust(variable: &str, pid: u32) {
 }
 
 /// A job that inherited the daemon's favour would hang at its limit, or have the node's services killed in its place.
-pub(super) fn give_up_favour() {
-    const FILE: &str = "/proc/self/oom_score_adj";
-    if fs::read(FILE).is_ok_and(|score| score.starts_with(b"-")) {
-        let _ = fs::write(FILE, "0");
+pub struct Favour(());
+
+impl Favour {
+    /// Asked before a fork, it spares the kernel making the child's folder in `/proc`.
+    pub fn of_this_process() -> Option<Self> {
+        fs::read(OWN_SCORE).is_ok_and(|score| score.starts_with(b"-")).then_some(Self(()))
+    }
+
+    pub fn give_up(self) {
+        let _ = fs::write(OWN_SCORE, "0");
     }
 }

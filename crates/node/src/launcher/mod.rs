@@ -24,6 +24,7 @@ use sluice_model::{OpenMode, User, describe};
 pub use self::program::{Program, complain};
 pub use self::rights::{own_user, with_file_rights};
 pub use self::streams::{Sink, Source, open_output};
+use crate::containment::oom_score::Favour;
 use crate::containment::{Entrance, UNCONTAINED};
 use crate::system::control_terminal;
 
@@ -130,7 +131,8 @@ impl<'a> Launch<'a> {
         let (report, reporter) = pipe2(OFlag::O_CLOEXEC | OFlag::O_NONBLOCK)?;
         let mut reporter = PipeWriter::from(reporter);
         let reporter_number = reporter.as_raw_fd();
-        let pid = fork::run(move || match self.prepare(reporter_number) {
+        let favour = Favour::of_this_process();
+        let pid = fork::run(move || match self.prepare(reporter_number, favour) {
             Ok(()) => work(),
             Err(error) => {
                 let kind = if matches!(error, Error::Open { .. }) { Failure::File } else { Failure::Node };
@@ -142,8 +144,8 @@ impl<'a> Launch<'a> {
         Ok(Launched { pid, report: report.into() })
     }
 
-    fn prepare(self, reporter: i32) -> Result<(), Error> {
-        self.entrance.pass().map_err(Error::Contain)?;
+    fn prepare(self, reporter: i32, favour: Option<Favour>) -> Result<(), Error> {
+        self.entrance.pass(favour).map_err(Error::Contain)?;
         match &self.stdin {
             Source::Terminal(terminal) => setsid().and_then(|_| control_terminal(terminal)).map_err(Error::Terminal)?,
             _ => setpgid(Pid::from_raw(0), Pid::from_raw(0)).map_err(Error::ProcessGroup)?,

@@ -5,7 +5,8 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, ErrorKind, Read};
+use std::io;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::{Duration, Instant};
 
@@ -78,7 +79,8 @@ pub struct Traffic {
     buffering: Buffering,
     client: Client,
     outputs: Vec<Output>,
-    buffer: Vec<u8>,
+    /// Not zeroed: after a fork, each page that is written to costs a fault.
+    buffer: Box<[MaybeUninit<u8>]>,
     events: Unacknowledged<TaskEvent>,
     weight: usize,
     /// The guests have been sent the events below this number.
@@ -116,7 +118,7 @@ impl Traffic {
             buffering,
             client: Client::Awaited,
             outputs: Vec::new(),
-            buffer: vec![0; MAX_PIECE],
+            buffer: Box::new_uninit_slice(MAX_PIECE),
             events: Unacknowledged::default(),
             weight: 0,
             told_guests: 0,
@@ -316,18 +318,18 @@ impl Traffic {
     fn read(&mut self, index: usize) -> usize {
         let output = &mut self.outputs[index];
         let room = &mut self.buffer[output.open_line.len()..];
-        let count = match output.pipe.as_mut().map(|pipe| pipe.read(room)) {
-            Some(Ok(count @ 1..)) => count,
-            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => return 0,
+        let (fresh, unused) = match output.pipe.as_ref().map(|pipe| rustix::io::read(pipe, room)) {
+            Some(Ok((fresh, unused))) if !fresh.is_empty() => (&*fresh, unused),
+            Some(Err(rustix::io::Errno::AGAIN)) => return 0,
             _ => {
                 self.close(index);
                 return 0;
             }
         };
-        let fresh = &room[..count];
+        let count = fresh.len();
         let line_end = fresh.rfind_byte(b'\n').map(|position| position + 1);
         let complete = match (self.buffering, output.origin) {
-            (Buffering::Lines, Origin::Task(..)) => line_end.or((count == room.len()).then_some(count)).unwrap_or(0),
+            (Buffering::Lines, Origin::Task(..)) => line_end.or(unused.is_empty().then_some(count)).unwrap_or(0),
             _ => count,
         };
         let (complete, open) = fresh.split_at(complete);

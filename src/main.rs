@@ -1,7 +1,9 @@
-/// The controller frees on one thread what it made on another, which is slow with the system's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+#![cfg_attr(all(target_env = "gnu", not(test)), no_main)]
 
+#[cfg(all(target_env = "gnu", not(test)))]
+mod glibc;
+
+#[cfg(not(target_env = "gnu"))]
 fn main() -> std::process::ExitCode {
     sluice_commands::main()
 }

@@ -218,3 +218,19 @@ fn accounting_can_be_turned_on_and_keeps_the_history() {
     home.run(&["down"]);
     assert_eq!(home.run(&["up", "--accounting", "--", "sacctmgr", "-nP", "show", "qos", "format=name"]), "normal\n");
 }
+
+#[test]
+fn a_task_may_have_huge_pages_if_the_daemons_starter_may() {
+    let own = fs::read_to_string("/proc/self/status").unwrap();
+    let tasks = Home::new().run(&["up", "--", "srun", "cat", "/proc/self/status"]);
+    let setting = |status: &str| status.lines().find(|line| line.starts_with("THP_enabled")).map(str::to_owned);
+    assert_eq!(setting(&tasks), setting(&own));
+}
+
+#[test]
+fn a_command_survives_closed_streams_and_a_reader_that_has_left() {
+    let script = r#"srun cat <&- 2>&- && srun echo lost >&- && { srun yes; echo $? >&2; } 2>status | head -n 1"#;
+    let home = Home::new();
+    assert_eq!(home.run(&["up", "--", "sh", "-c", script]), "y\n");
+    assert!(fs::read_to_string(home.path("status")).unwrap().contains("Broken pipe"));
+}

@@ -186,15 +186,24 @@ impl TaskSet {
     }
 
     pub fn intersection(&self, other: &Self) -> Self {
-        self.combine(other, |ours, theirs| ours && theirs)
+        Self::combine(self.runs(), other.runs(), |ours, theirs| ours && theirs)
     }
 
+    /// It is quick for two sets that differ in one place, as do the nodes that a wide job gives back one by one.
     pub fn difference(&self, other: &Self) -> Self {
-        self.combine(other, |ours, theirs| ours && !theirs)
+        let keep = |ours: bool, theirs: bool| ours && !theirs;
+        if self.floor > 0 || other.floor > 0 {
+            return Self::combine(self.runs(), other.runs(), keep);
+        }
+        let head = iter::zip(&*self.runs, &*other.runs).take_while(|(a, b)| a == b).count();
+        let (ours, theirs) = (&self.runs[head..], &other.runs[head..]);
+        let tail = iter::zip(ours.iter().rev(), theirs.iter().rev()).take_while(|(a, b)| a == b).count();
+        let [ours, theirs] = [ours, theirs].map(|runs| runs[..runs.len() - tail].iter().copied());
+        Self::combine(ours, theirs, keep)
     }
 
     pub fn union(&self, other: &Self) -> Self {
-        self.combine(other, |ours, theirs| ours || theirs)
+        Self::combine(self.runs(), other.runs(), |ours, theirs| ours || theirs)
     }
 
     /// The union of runs in any order, within the limits.
@@ -242,8 +251,11 @@ impl TaskSet {
     }
 
     /// Walks both sets in pieces that lie wholly in one or in both, and keeps those that `keep` accepts.
-    fn combine(&self, other: &Self, keep: fn(bool, bool) -> bool) -> Self {
-        let (mut our_runs, mut their_runs) = (self.runs(), other.runs());
+    fn combine(
+        mut our_runs: impl Iterator<Item = Run>,
+        mut their_runs: impl Iterator<Item = Run>,
+        keep: fn(bool, bool) -> bool,
+    ) -> Self {
         let (mut ours, mut theirs) = (our_runs.next(), their_runs.next());
         let pieces = iter::from_fn(|| {
             let piece = match (ours, theirs) {

@@ -117,11 +117,14 @@ proptest! {
         changes in vec((0..3, 0..100_u32), 0..40),
     ) {
         for (change, member) in changes {
+            let (earlier, earlier_model) = (set.clone(), model.clone());
             match change {
                 0 => prop_assert_eq!(set.pop_first(), model.pop_first()),
                 1 => prop_assert_eq!(set.insert(member), model.insert(member)),
                 _ => prop_assert_eq!(set.remove(member), model.remove(&member)),
             }
+            prop_assert!(set.difference(&earlier).iter().eq(model.difference(&earlier_model).copied()));
+            prop_assert!(earlier.difference(&set).iter().eq(earlier_model.difference(&model).copied()));
             prop_assert!(set.ranges().flatten().eq(model.iter().copied()));
             prop_assert_eq!((set.len(), set.last()), (model.len() as u64, model.last().copied()));
             prop_assert_eq!(&set, &model.iter().copied().collect());

@@ -16,7 +16,7 @@ sluice bench starts a controller of its own for each measure, checks that the wo
 The rest run side by side, as each mostly waits.
 
   $ bench queue --jobs 100 --nodes 3 --clients 10 --seconds 1 --json >queue &
-  > bench nodes --nodes 40 --connections 3 --seconds 1 --set SlurmdTimeout=20 --json >nodes &
+  > bench nodes --nodes 40 --connections 3 --seconds 1 --set GresTypes=gpu --set "NodeName=DEFAULT Gres=gpu:2" --json >nodes &
   > bench backfill --jobs 50 --nodes 5 --json >backfill &
   > bench scaling --jobs 50 --nodes 10 --json >scaling &
   > wait

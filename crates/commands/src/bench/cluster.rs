@@ -39,7 +39,7 @@ impl Cluster {
         let controller = Controller::start(site, layout.nodes)?;
         let dialler = Dialler::new(&controller.settings);
         let start_time = await_answer(&controller, &dialler).await?;
-        let fleet = Fleet::start(&dialler, layout, controller.settings.heartbeat_period());
+        let fleet = Fleet::start(&dialler, layout, &controller);
         let this = Self { fleet, controller, dialler, layout, start_time };
         this.await_nodes_after(0).await?;
         Ok(this)

@@ -13,6 +13,7 @@ use nix::sys::statvfs::statvfs;
 use nix::unistd::Pid;
 use procfs::process::Process;
 use sluice_config::{Config, Settings};
+use sluice_model::GresUnit;
 use tempfile::TempDir;
 use tokio::time::sleep;
 
@@ -29,6 +30,8 @@ const EXIT_CHECK_INTERVAL: Duration = Duration::from_millis(5);
 
 pub struct Controller {
     pub settings: Settings,
+    /// Of each node.
+    pub gres: Vec<GresUnit>,
     process: RefCell<Child>,
     pub started: Instant,
     folder: TempDir,
@@ -68,8 +71,9 @@ impl Controller {
         let folder = folder.map_err(cannot("create a folder in", &parent))?;
         let conf = folder.path().join(CONF);
         fs::write(&conf, slurm_conf(nameable(folder.path())?, nodes, &site.set)).map_err(cannot("write", &conf))?;
-        let settings = Config::load(&conf).map_err(Failure::error)?.settings;
-        Ok(Self { settings, started: Instant::now(), process: spawn(folder.path())?.into(), folder })
+        let Config { settings, nodes, .. } = Config::load(&conf).map_err(Failure::error)?;
+        let gres = nodes.into_iter().next().map(|node| node.gres).unwrap_or_default();
+        Ok(Self { settings, gres, started: Instant::now(), process: spawn(folder.path())?.into(), folder })
     }
 
     /// Returns how long the stop took. The new process does not answer yet.

@@ -7,18 +7,20 @@ use std::time::{Duration, Instant};
 use sluice_model::grammar::{Megabytes, Signal};
 use sluice_model::message::{Channel, FromRelay, Order, Registration, Report, Request, StepOutcome, ToRelay};
 use sluice_model::{
-    Exit, Job, Load, Machine, Measure, Name, Nonce, Reading, StepId, StepNumber, Text, Timestamp, Usage,
+    Exit, GPU, GresUnit, Job, Load, Machine, Measure, Name, Nonce, Reading, StepId, StepNumber, Text, Timestamp, Usage,
 };
 use sluice_protocol::{Error, Sender};
 use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, sleep_until};
 
+use super::controller::Controller;
 use super::jobs;
 use super::wire::Dialler;
 
 pub const CPUS: u32 = 64;
 pub const MEMORY: Megabytes = Megabytes(256_000);
+const MOST_GPUS: u64 = 1024;
 const IDLE_LOAD: Load = Load { cpu: 0, free_memory: MEMORY, power: None };
 /// What `slurmd` measures of any step.
 const MEASURED: [Measure; 6] =
@@ -103,23 +105,46 @@ pub struct Fleet {
 }
 
 impl Fleet {
-    pub fn start(dialler: &Dialler, layout: Layout, heartbeat_period: Duration) -> Self {
+    pub fn start(dialler: &Dialler, layout: Layout, controller: &Controller) -> Self {
         let (welcomes, answered_heartbeats, begun, launched, launched_again, complaint, seen) = Default::default();
         let room = Semaphore::new(0);
         let tally =
             Rc::new(Tally { welcomes, answered_heartbeats, begun, launched, launched_again, room, complaint, seen });
         let (connections, mut relays) = (layout.connections.min(layout.nodes), JoinSet::new());
+        // Neighbours do not register or beat in turn, which would be cheaper for the controller than what happens.
+        let mut numbers: Vec<u64> = (1..=layout.nodes).collect();
+        fastrand::shuffle(&mut numbers);
         for first in 0..connections {
-            let numbers = (first + 1..=layout.nodes).step_by(connections as usize);
+            let numbers = numbers.iter().skip(first as usize).step_by(connections as usize);
             let nodes: Vec<_> = numbers.map(|it| Node { name: format!("n{it}").into(), scripts: Vec::new() }).collect();
             // The heartbeats of all nodes are spread evenly, so that none arrive together by design.
-            let beat_interval = heartbeat_period.div_f64(nodes.len() as f64);
+            let beat_interval = controller.settings.heartbeat_period().div_f64(nodes.len() as f64);
             let first_beat = beat_interval.mul_f64(first as f64 / connections as f64);
-            let (tally, booted, job_length) = (tally.clone(), Timestamp::now(), layout.job_length);
-            let relay = Relay { nodes, tally, booted, job_length, beat_interval, first_beat };
+            let (tally, machine, job_length) = (tally.clone(), machine(&controller.gres), layout.job_length);
+            let relay = Relay { nodes, tally, machine, job_length, beat_interval, first_beat };
             relays.spawn_local(relay.run(dialler.clone()));
         }
         Self { tally, _relays: relays }
+    }
+}
+
+/// It has all that slurm.conf promises, with the GPUs as devices.
+fn machine(promised: &[GresUnit]) -> Machine {
+    let (gpus, others): (Vec<_>, Vec<_>) = promised.iter().cloned().partition(|unit| unit.name.as_str() == GPU);
+    let one_by_one = gpus.iter().flat_map(|unit| (0..unit.count.min(MOST_GPUS)).map(move |_| unit));
+    let devices = one_by_one.zip(0..).map(|(unit, index)| GresUnit { index: Some(index), count: 1, ..unit.clone() });
+    Machine {
+        cpus: CPUS,
+        sockets: 1,
+        cores_per_socket: CPUS,
+        threads_per_core: 1,
+        memory: MEMORY,
+        architecture: std::env::consts::ARCH.into(),
+        operating_system: "Linux (emulated)".into(),
+        booted: Timestamp::now(),
+        daemon_started: Timestamp::now(),
+        gres: devices.chain(others).collect(),
+        ..Machine::default()
     }
 }
 
@@ -143,7 +168,7 @@ impl Node {
 struct Relay {
     nodes: Vec<Node>,
     tally: Rc<Tally>,
-    booted: Timestamp,
+    machine: Machine,
     job_length: JobLength,
     beat_interval: Duration,
     first_beat: Duration,
@@ -187,24 +212,12 @@ impl Relay {
     }
 
     fn register(&self, sender: &mut Sender) -> Result<(), Error> {
-        let machine = Machine {
-            cpus: CPUS,
-            sockets: 1,
-            cores_per_socket: CPUS,
-            threads_per_core: 1,
-            memory: MEMORY,
-            architecture: std::env::consts::ARCH.into(),
-            operating_system: "Linux 6.12.0 #1 SMP PREEMPT_DYNAMIC (emulated)".into(),
-            booted: self.booted,
-            daemon_started: self.booted,
-            ..Machine::default()
-        };
         sender.queue(&Request::Relay)?;
         for (channel, node) in (0..).map(Channel).zip(&self.nodes) {
             let registration = Registration {
                 node: node.name.clone(),
                 incarnation: Nonce::default(),
-                machine: machine.clone(),
+                machine: self.machine.clone(),
                 load: IDLE_LOAD,
                 steps: node.scripts.iter().map(|(step, _)| *step).collect(),
                 unkillable: None,

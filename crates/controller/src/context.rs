@@ -17,6 +17,8 @@ use crate::watch::Topics;
 
 pub(crate) struct Context {
     pub inputs: mpsc::Sender<Input>,
+    /// A slower way to `inputs`.
+    pub heartbeats: mpsc::Sender<Input>,
     /// The state as of the last commit.
     pub snapshot: Mutex<Arc<Cluster>>,
     pub store: Mutex<Store>,

@@ -18,6 +18,7 @@ mod context;
 mod directory;
 mod engine;
 mod freshness;
+mod heartbeats;
 mod mail;
 mod node_link;
 mod power;

@@ -135,7 +135,9 @@ async fn take_in<T: Owned>(
         while let Some(next) = receiver.buffered()? {
             inputs.extend(input_for(next));
         }
-        _ = context.inputs.send(Input::FromNodes(inputs)).await;
+        let is_heartbeat = |input: &Input| matches!(input, Input::Report(.., Report::Heartbeat(_)));
+        let way = if inputs.iter().all(is_heartbeat) { &context.heartbeats } else { &context.inputs };
+        _ = way.send(Input::FromNodes(inputs)).await;
     }
     Ok(())
 }

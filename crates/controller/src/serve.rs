@@ -181,6 +181,7 @@ pub(crate) fn start_engine(life: &Life, mut store: Store) -> Result<(Arc<Context
 
     let (inputs, waiting) = mpsc::channel(WAITING_INPUTS);
     let context = Arc::new(Context {
+        heartbeats: crate::heartbeats::gather_for(inputs.clone()),
         inputs,
         snapshot: Mutex::new(Arc::new(cluster)),
         authenticator: authenticator.clone(),

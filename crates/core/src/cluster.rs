@@ -152,7 +152,7 @@ impl Cluster {
                 Timer::DependencyDelay(id) => self.review_dependencies(id),
                 Timer::StepLimit(id) => self.end_step_at_its_limit(id),
                 Timer::Unattended(attended) => self.abandon(attended),
-                Timer::NodeSilent(node) => self.give_up_on_node(node),
+                Timer::NodeSilent(node) => self.check_silence(node),
                 Timer::NodeResume(node) => verbs::update_nodes::resume_on_time(self, node),
                 Timer::NodesOverdue => self.stop_awaiting_nodes(),
                 // The `settle` that follows does the rest.

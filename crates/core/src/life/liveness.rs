@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use sluice_model::{DownCause, Name, NodeReason, Uid};
+use sluice_model::{DownCause, Load, Name, NodeReason, Uid};
 use sluice_scheduler::NodeIndex;
 
-use crate::state::{Presence, Timer};
+use crate::state::{Heartbeat, Presence, Timer};
 use crate::{Cluster, Effect};
 
 /// How long after its start the controller expects a running `slurmd` to have found it.
@@ -52,10 +52,28 @@ impl Cluster {
     }
 
     pub(crate) fn heard_from(&mut self, node: NodeIndex) {
+        self.nodes.heartbeats[node].at = self.now;
         self.timers.set(Timer::NodeSilent(node), self.settings().slurmd_timeout.map(|timeout| self.now + timeout));
     }
 
-    pub(crate) fn give_up_on_node(&mut self, node: NodeIndex) {
+    /// The node's timer is left to run out, and only then moved on: once for every ten heartbeats or so.
+    pub(crate) fn note_heartbeat(&mut self, node: NodeIndex, load: Load) {
+        let earlier = self.nodes.heartbeats.set(node, Heartbeat { at: self.now, load: Some(load) });
+        self.journal.has_changed_nodes = true;
+        // The clock was set back.
+        if earlier.at > self.now {
+            self.heard_from(node);
+        }
+    }
+
+    pub(crate) fn check_silence(&mut self, node: NodeIndex) {
+        match self.settings().slurmd_timeout.map(|timeout| self.nodes.heartbeats[node].at + timeout) {
+            Some(due) if due <= self.now => self.give_up_on_node(node),
+            due => self.timers.set(Timer::NodeSilent(node), due),
+        }
+    }
+
+    fn give_up_on_node(&mut self, node: NodeIndex) {
         self.emit(Effect::Disconnect(self.nodes.name(node)));
         self.change_node(node, |state| state.presence = Presence::Lost);
         let status = &self.nodes.state(node).status;

@@ -58,8 +58,9 @@ impl Cluster {
                 status.down = None;
                 status.reason.take_if(|_| status.drain.is_none());
             }
-            (state.presence, state.machine, state.load) = (Presence::Connected, Some(machine.into()), Some(load));
+            (state.presence, state.machine) = (Presence::Connected, Some(machine.into()));
         });
+        self.note_heartbeat(node, load);
         self.heard_from(node);
         self.repeat_orders(node, &name, &steps.into_iter().collect());
         self.go_on_after_registration(node);

@@ -15,8 +15,7 @@ impl Cluster {
         let Some(node) = self.nodes.inventory.find(name) else { return };
         match report {
             Report::Heartbeat(load) => {
-                self.change_node(node, |state| state.load = Some(load));
-                self.heard_from(node);
+                self.note_heartbeat(node, load);
                 self.order(name, Order::Alive);
             }
             Report::StepEnded(id, outcome, usage) => {

@@ -105,10 +105,10 @@ impl Cluster {
             return;
         }
         match self.nodes.state(node).status.power.state {
-            PowerState::GoingDown => self.change_node(node, |state| {
-                state.status.make_mut().finish_powering_down();
-                state.load = None;
-            }),
+            PowerState::GoingDown => {
+                self.change_node(node, |state| state.status.make_mut().finish_powering_down());
+                self.nodes.heartbeats[node].load = None;
+            }
             _ if self.is_awaited(node) => {}
             PowerState::GoingUp => self.fail_resume(node),
             PowerState::On | PowerState::Off => self.fail_reboot(node),

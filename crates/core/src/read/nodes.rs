@@ -67,7 +67,7 @@ impl Cluster {
             status: state.status.clone(),
             active_features: state.status.overrides.active_features.as_ref().unwrap_or(&spec.features).clone(),
             machine: state.machine.clone(),
-            load: state.load,
+            load: self.nodes.heartbeats[node].load,
             responding: state.presence != Presence::Lost,
             allocated_cpus: usage.cpus,
             allocated_memory: if self.settings().memory_is_consumed { usage.memory } else { Default::default() },

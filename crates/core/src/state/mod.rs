@@ -10,7 +10,7 @@ mod specs;
 mod timers;
 
 pub(crate) use jobs::Jobs;
-pub(crate) use nodes::{Nodes, Presence, moved};
+pub(crate) use nodes::{Heartbeat, Nodes, Presence, moved};
 pub(crate) use receipts::{KEPT_RECEIPT_LIFE, Receipts};
 pub(crate) use specs::Specs;
 pub(crate) use timers::{Timer, Timers};

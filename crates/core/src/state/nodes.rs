@@ -22,6 +22,8 @@ pub(crate) struct Nodes {
     /// With the nodes where `scontrol` has put them.
     pub topologies: Shared<Vec<Topology>>,
     states: Vector<NodeState>,
+    /// Apart from the states, because a change after a snapshot copies its neighbours, and these are plain numbers.
+    pub heartbeats: Vector<Heartbeat>,
     pub in_service: Shared<NodeSet>,
     pub ready: Shared<NodeSet>,
     pub power: Shared<PowerMap>,
@@ -40,8 +42,16 @@ pub(crate) struct NodeState {
     pub status: Shared<NodeStatus>,
     pub presence: Presence,
     pub machine: Option<Shared<Machine>>,
-    pub load: Option<Load>,
     pub last_busy: Timestamp,
+}
+
+/// A node's latest.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Heartbeat {
+    /// Or when its `SlurmdTimeout` began anew for another reason.
+    pub at: Timestamp,
+    /// `None` until the node registers, and once it has powered down.
+    pub load: Option<Load>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -84,7 +94,7 @@ impl Nodes {
                 }
                 saved => saved.unwrap_or(initial),
             };
-            NodeState { status: status.into(), presence: Presence::Awaited, machine: None, load: None, last_busy: now }
+            NodeState { status: status.into(), presence: Presence::Awaited, machine: None, last_busy: now }
         };
         let states: Vector<NodeState> = config.nodes.iter().map(state).collect();
         let topologies = topologies(config, &states);
@@ -99,6 +109,7 @@ impl Nodes {
             to_review: OrdSet::new(),
             inventory: inventory.into(),
             topologies: topologies.into(),
+            heartbeats: states.iter().map(|_| Heartbeat::default()).collect(),
             states,
             tenancies: OrdSet::new(),
             has_news: false,
@@ -239,7 +250,7 @@ impl Cluster {
         }
     }
 
-    /// The one way in which a node's state changes. A heartbeat, which leaves the status as it is, writes nothing.
+    /// The one way in which a node's state changes. What leaves the status as it is writes nothing.
     pub(crate) fn change_node(&mut self, node: NodeIndex, change: impl FnOnce(&mut NodeState)) {
         let state = &mut self.nodes.states[node];
         let specialised = |state: &NodeState| state.machine.as_ref().and_then(|machine| machine.specialised.clone());

@@ -15,8 +15,8 @@ impl Nodes {
     fn renumbered(&self, config: &Config, now: Timestamp) -> (Self, Vec<Option<NodeIndex>>) {
         let mut nodes = Self::new(config, &mut BTreeMap::new(), Recovery::Everything, now);
         let places: Vec<_> = self.states.iter().map(|state| nodes.inventory.find(&state.status.name)).collect();
-        for (state, node) in self.states.iter().zip(&places).filter_map(|(state, place)| Some((state, (*place)?))) {
-            nodes.states[node] = state.clone();
+        for (earlier, node) in (0..).zip(&places).filter_map(|(earlier, place)| Some((earlier, (*place)?))) {
+            (nodes.states[node], nodes.heartbeats[node]) = (self.state(earlier).clone(), self.heartbeats[earlier]);
         }
         nodes.rebuild_inventory(config);
         nodes.tenancies = self.tenancies.iter().filter_map(|&(node, job)| Some((places[node]?, job))).collect();

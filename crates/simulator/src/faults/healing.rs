@@ -149,7 +149,9 @@ impl Simulation {
             |jobs: &[Shared<Job>]| jobs.iter().filter(|job| job.is_pending()).map(|job| job.count()).sum::<u64>();
         let before = count(&self.unfinished());
         self.world.crash_controller(Recovery::Everything);
-        self.world.connect_all();
+        // All together, as where a job is placed depends on which are there.
+        self.node_names().iter().for_each(|name| self.world.register(name));
+        self.world.quiesce();
         let after = self.unfinished();
         // A node that returns to service with its registration is a good reason.
         let is_down = |statuses: &[Shared<NodeStatus>]| statuses.iter().map(|it| it.down).collect::<Vec<_>>();

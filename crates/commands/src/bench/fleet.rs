@@ -128,6 +128,13 @@ impl Fleet {
     }
 }
 
+/// With no moment it never returns.
+async fn reach(moment: Option<Instant>) -> Instant {
+    let Some(moment) = moment else { return std::future::pending().await };
+    sleep_until(moment.into()).await;
+    moment
+}
+
 /// It has all that slurm.conf promises, with the GPUs as devices.
 fn machine(promised: &[GresUnit]) -> Machine {
     let (gpus, others): (Vec<_>, Vec<_>) = promised.iter().cloned().partition(|unit| unit.name.as_str() == GPU);
@@ -187,12 +194,14 @@ impl Relay {
     async fn converse(&mut self, dialler: &Dialler) -> Result<(), Error> {
         let (mut receiver, mut sender) = dialler.connect().await?;
         self.register(&mut sender)?;
-        let mut next_beat = tokio::time::Instant::now() + self.first_beat;
+        // As with `slurmd`, heartbeats begin once the controller has answered.
+        let mut next_beat = None;
         let mut beating = (0..self.nodes.len() as u64).map(Channel).cycle();
         loop {
             tokio::select! {
                 flushed = sender.flush(), if sender.queued_bytes() > 0 => flushed?,
                 first = receiver.receive::<ToRelay>() => {
+                    next_beat.get_or_insert_with(|| Instant::now() + self.first_beat);
                     let mut next = Some(first?.ok_or(Error::Closed)?);
                     while let Some(message) = next {
                         match message {
@@ -203,9 +212,9 @@ impl Relay {
                         next = receiver.buffered()?;
                     }
                 }
-                () = sleep_until(next_beat) => if let Some(channel) = beating.next() {
+                due = reach(next_beat) => if let Some(channel) = beating.next() {
                     sender.queue(&FromRelay::Report(channel, Report::Heartbeat(IDLE_LOAD)))?;
-                    next_beat += self.beat_interval;
+                    next_beat = Some(due + self.beat_interval);
                 },
             }
         }

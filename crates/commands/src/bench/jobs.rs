@@ -15,10 +15,12 @@ const SCRIPT: &str = "#!/bin/bash\nset -eu\nmodule load analysis\nanalyse --inpu
 /// They make about 2 KiB, as a login does.
 const VARIABLES: usize = 40;
 
-/// A mixed queue has so many different requests, and under root so many owners.
+/// A mixed queue has so many different requests.
 const CLASSES: u64 = 5000;
-const USERS: u64 = 1000;
-/// The owners need no account on this machine, and nothing runs as them.
+/// Under root, each of so many other users owns one request in `ONE_USERS_SHARE`. They have no account on this
+/// machine, so the controller looks them up anew for each job, which would slow a queue that was all theirs.
+const USERS: u64 = 10;
+const ONE_USERS_SHARE: u64 = 1000;
 const FIRST_USER: u32 = 2_000_000;
 const WIDTHS: [u64; 8] = [1, 1, 1, 1, 2, 4, 16, 64];
 const CPUS_PER_NODE: [u64; 5] = [1, 4, 16, 32, 64];
@@ -30,7 +32,7 @@ const STRIDE: u64 = 7919;
 pub struct Workload {
     requests: Vec<(String, Submission)>,
     pub tasks_each: u64,
-    owners: Option<u64>,
+    other_owners: u64,
 }
 
 impl Workload {
@@ -57,8 +59,8 @@ impl Workload {
             format!("--nodes={width} --cpus-per-task={cpus} --mem-per-cpu={memory} --time={minutes}")
         };
         let classes = count.min(CLASSES);
-        let owners = getuid().is_root().then_some(classes.min(USERS));
-        Ok(Self { owners, ..Self::new(settings, (0..classes).map(options))? })
+        let other_owners = if getuid().is_root() { classes.min(USERS) } else { 0 };
+        Ok(Self { other_owners, ..Self::new(settings, (0..classes).map(options))? })
     }
 
     fn new(settings: &Settings, lines: impl IntoIterator<Item = String>) -> Result<Self, Failure> {
@@ -75,16 +77,20 @@ impl Workload {
             let (kind, components) = (kind.clone(), Vec::new());
             Ok((line, Submission { request, kind, components, immediate: false, as_user: None, as_group: None }))
         };
-        Ok(Self { requests: lines.into_iter().map(request).collect::<Result<_, _>>()?, tasks_each: 1, owners: None })
+        Ok(Self { requests: lines.into_iter().map(request).collect::<Result<_, _>>()?, tasks_each: 1, other_owners: 0 })
     }
 
     pub fn owner_count(&self) -> u64 {
-        self.owners.unwrap_or(1)
+        self.other_owners + 1
     }
 
     /// `None` if all jobs are this process's.
-    pub fn owner_of(&self, number: u64) -> Option<Uid> {
-        self.owners.map(|owners| Uid(FIRST_USER + (self.class_of(number) % owners) as u32))
+    pub fn any_other_owner(&self) -> Option<Uid> {
+        self.other_owner(fastrand::u64(..self.other_owners.max(1)))
+    }
+
+    fn other_owner(&self, index: u64) -> Option<Uid> {
+        (index < self.other_owners).then(|| Uid(FIRST_USER + index as u32))
     }
 
     fn class_of(&self, number: u64) -> u64 {
@@ -95,7 +101,7 @@ impl Workload {
     pub fn submission(&self, number: u64) -> Box<Submission> {
         let (options, template) = &self.requests[self.class_of(number) as usize];
         let (mut submission, name) = (Box::new(template.clone()), format!("{NAME_PREFIX}{number}"));
-        submission.as_user = self.owner_of(number);
+        submission.as_user = self.other_owner(self.class_of(number) % ONE_USERS_SHARE);
         submission.as_group = submission.as_user.map(|uid| Gid(uid.0));
         let request = &mut submission.request;
         request.origin.pid = request.origin.pid.wrapping_add(number as u32);

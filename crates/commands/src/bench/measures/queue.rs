@@ -136,7 +136,7 @@ impl Queue {
             let jobs = (0..count).map(|_| JobId(self.first_id.saturating_add(any_number() as u32)).into()).collect();
             vec![Query::Jobs(JobFilter { jobs, ..JobFilter::default() })]
         };
-        match (client % 10, self.workload.owner_of(any_number())) {
+        match (client % 10, self.workload.any_other_owner()) {
             (0, _) => vec![Query::Partitions(Visibility::Usual), Query::Nodes(None, Visibility::Usual)],
             (1, Some(user)) => vec![Query::Jobs(JobFilter { users: vec![user], ..JobFilter::default() })],
             (1..=3, _) => jobs(JOBS_OF_A_WORKFLOW),

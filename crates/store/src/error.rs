@@ -67,6 +67,10 @@ impl From<rusqlite::Error> for Fault {
             Some(ErrorCode::DatabaseBusy) => Self::InUse,
             Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt) => Self::NotState,
             Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly) => Self::Inaccessible(error),
+            // A file that could only be opened for reading.
+            _ if error.sqlite_error().is_some_and(|it| it.extended_code == rusqlite::ffi::SQLITE_IOERR_LOCK) => {
+                Self::Inaccessible(error)
+            }
             _ => Self::Sqlite(error),
         }
     }

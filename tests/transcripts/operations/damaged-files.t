@@ -22,6 +22,8 @@ The accounting database, with a write-ahead log from a crash.
   /srv/run/accounting.db is cut short; restore it from a backup, or move /srv/run/accounting.db* away to start with no history or accounts
   $ yes | head -c $(stat -c %s whole) > $db; refused slurmdbd $db $db-wal
   /srv/run/accounting.db is damaged; * (glob)
+  $ head -c 8192 whole > $db; refused slurmdbd $db $db-wal
+  /srv/run/accounting.db is *; restore it from a backup, * (glob)
   $ rm $db; refused slurmdbd $db-wal
   /srv/run/accounting.db is missing, though its write-ahead log is there; * (glob)
   $ cp whole $db; daemon start slurmdbd; sacctmgr -nP show account kept format=account

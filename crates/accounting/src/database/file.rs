@@ -29,6 +29,12 @@ pub(super) fn check(file: &str) -> Result<(), Error> {
     }
 }
 
+/// The log first: once that is gone, the file has its pages.
+pub(super) fn check_size(file: &str, expected: u64) -> Result<(), Error> {
+    let found = size(format!("{file}-wal")).unwrap_or(0) + size(file).unwrap_or(0);
+    if found < expected { Err(Error::Unsound { file: file.into(), fault: "is cut short" }) } else { Ok(()) }
+}
+
 impl Error {
     /// Names the file and the way out, if SQLite has found it damaged.
     pub(super) fn in_file(self, file: &str) -> Self {

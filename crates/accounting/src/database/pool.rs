@@ -173,8 +173,12 @@ impl Database {
         file::check(location)?;
         if file::has_log(location) {
             let mut connection = SqliteConnectOptions::new().filename(location).read_only(true).connect().await?;
-            let read = sqlx::query("SELECT count(*) FROM sqlite_schema").execute(&mut connection).await;
-            connection.close().await.and(read)?;
+            let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+            let size = sqlx::query_scalar::<_, i64>(size).fetch_one(&mut connection).await;
+            let read = sqlx::query("SELECT * FROM sluice_counters").execute(&mut connection).await;
+            connection.close().await?;
+            file::check_size(location, size?.unsigned_abs())?;
+            read?;
         }
         Ok(())
     }

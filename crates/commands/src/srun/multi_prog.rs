@@ -57,9 +57,12 @@ impl MultiProg {
             if matches!(line[..], [] | [b'#', ..]) {
                 continue;
             }
-            while line.iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1 {
+            // The backslashes that end the earlier pieces are in pairs, and are not counted again.
+            let mut last_piece = 0;
+            while line[last_piece..].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1 {
                 line.pop();
                 let Some((_, more)) = lines.next() else { break };
+                last_piece = line.len();
                 line.extend(more);
             }
             if file.lines.last().is_some_and(|last| last.ranks.is_none()) {
@@ -196,6 +199,12 @@ mod tests {
     #[test]
     fn a_file_from_another_system_reads_the_same() {
         assert_eq!(commands("\u{feff}0\ta \\\r\nb\r\n\r\n  # note\\\r\n 1 c".as_bytes(), 2).unwrap(), ["a|b", "c"]);
+    }
+
+    #[test]
+    fn a_long_run_of_continued_backslashes_is_read_once() {
+        let text = [&b"0 "[..], &b"\\\\\\\n".repeat(200_000), b"a"].concat();
+        assert_eq!(commands(&text, 1).unwrap(), ["\\".repeat(200_000) + "a"]);
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! What a node has: the resources of its line in slurm.conf, as far as gres.conf and detection bear them out.
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 
 use sluice_model::grammar::host_order;
 use sluice_model::{Device, GPU, GresUnit, Name, NodeSpec, Vendor, is_gpu_share};
@@ -87,16 +88,18 @@ impl Merged {
     fn gather(&mut self, lines: &[&Line], detected: Vec<Device>) -> Vec<Candidate> {
         let mut found: Vec<_> =
             detected.into_iter().map(|device| Candidate { device, is_model: true, place: None }).collect();
-        let mut listed: Vec<Candidate> = Vec::new();
+        let (mut listed, mut listed_files) = (Vec::<Candidate>::new(), HashSet::new());
+        // The first line of a name and a kind that gives any speaks for the others.
+        let usual_vendors: HashMap<_, _> =
+            lines.iter().rev().filter_map(|line| Some(((&line.name, &line.kind), line.vendors.as_ref()?))).collect();
         for line in lines.iter().filter(|line| !is_gpu_share(&line.name)) {
-            let alike = lines.iter().filter(|other| (&other.name, &other.kind) == (&line.name, &line.kind));
-            let vendors = line.vendors.as_ref().or_else(|| alike.filter_map(|other| other.vendors.as_ref()).next());
+            let vendors = line.vendors.as_ref().or(usual_vendors.get(&(&line.name, &line.kind)).copied());
             let is_meant = |candidate: &Candidate| candidate.serves(&line.name, line.kind.as_ref());
             if let Some(vendors) = vendors.filter(|_| line.devices.is_empty()) {
                 found.iter_mut().filter(|gpu| is_meant(gpu)).for_each(|gpu| gpu.device.vendors.clone_from(vendors));
             }
             for files in &line.devices {
-                if listed.iter().any(|other| other.device.files == *files) {
+                if listed_files.contains(files) {
                     self.warnings.push(format!("{}: {} is listed twice", line.place, files.join(",")));
                     continue;
                 }
@@ -117,6 +120,7 @@ impl Merged {
                     }
                 };
                 vendors.inspect(|vendors| candidate.device.vendors.clone_from(vendors));
+                listed_files.insert(files);
                 listed.push(candidate);
             }
         }

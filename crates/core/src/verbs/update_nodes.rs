@@ -1,5 +1,7 @@
 //! `scontrol update NodeName=...`: drain, down and resume, and a node's features and labels. All of it, or none.
 
+use std::collections::BTreeSet;
+
 use sluice_model::message::{NodeEdit, NodeStateEdit};
 use sluice_model::{
     Cause, DownCause, Drain, InitialNodeState, NodeReason, NodeSpec, NodeStatus, PowerState, Refusal, Timestamp, Uid,
@@ -188,7 +190,7 @@ fn has_possible_gres(cluster: &Cluster, node: NodeIndex, status: &NodeStatus) ->
 }
 
 fn check(status: &NodeStatus, spec: &NodeSpec) -> Result<(), Refusal> {
-    let available = status.overrides.available_features.as_ref().unwrap_or(&spec.features);
+    let available = BTreeSet::from_iter(status.overrides.available_features.as_ref().unwrap_or(&spec.features).iter());
     if status.overrides.active_features.iter().flatten().any(|feature| !available.contains(feature)) {
         return Err(Cause::ActiveFeatureNotAvailable.into());
     }

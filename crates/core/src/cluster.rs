@@ -64,6 +64,8 @@ pub struct Cluster {
     pub(crate) journal: Journal,
     pub(crate) history_backlog: u64,
     has_starts_left: bool,
+    /// Since the jobs that have yielded theirs were last looked at.
+    pub(crate) has_freed_cpus: bool,
     /// Of the controller that runs it.
     rank: Rank,
 }
@@ -120,6 +122,7 @@ impl Cluster {
             journal: Journal::default(),
             history_backlog: 0,
             has_starts_left: false,
+            has_freed_cpus: true,
             rank: Rank::PRIMARY,
         }
     }

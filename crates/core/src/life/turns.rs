@@ -12,6 +12,15 @@ use sluice_model::{Job, JobId, Phase, PreemptAction, Run, Shared};
 use crate::Cluster;
 use crate::state::Timer;
 
+/// The highest tier first, and then whoever has waited longest.
+fn in_line<'a>(jobs: impl Iterator<Item = &'a Shared<Job>>) -> Vec<Shared<Job>> {
+    let mut jobs: Vec<_> = jobs.cloned().collect();
+    jobs.sort_by_key(|job| {
+        job.run().map(|run| (Reverse(run.allocation.tier), run.allocation.exposure, run.suspended_since, run.id.serial))
+    });
+    jobs
+}
+
 impl Cluster {
     /// The job has just started, and may have been given CPUs that others run on.
     pub(crate) fn take_place(&mut self, id: JobId) {
@@ -29,10 +38,14 @@ impl Cluster {
     /// Resumes the jobs whose CPUs are free again, and returns whether there were any.
     pub(crate) fn resume_yielded(&mut self) -> bool {
         let mut has_resumed = false;
-        for job in self.in_line() {
-            if job.run().is_some_and(|run| self.has_cpus_free(run)) {
-                self.take_cpus_back(job.id);
-                has_resumed = true;
+        if std::mem::take(&mut self.has_freed_cpus) {
+            let can_resume = |cluster: &Self, job: &Job| job.run().is_some_and(|run| cluster.has_cpus_free(run));
+            // Several can wait for the same CPUs.
+            for job in in_line(self.jobs.yielded().filter(|job| can_resume(self, job))) {
+                if can_resume(self, &job) {
+                    self.take_cpus_back(job.id);
+                    has_resumed = true;
+                }
             }
         }
         self.time_next_slice();
@@ -42,7 +55,7 @@ impl Cluster {
     /// A time slice is over: those that have waited longest take the place of their partition's running jobs.
     pub(crate) fn rotate(&mut self) {
         let mut resumed = BTreeSet::new();
-        for job in self.in_line() {
+        for job in in_line(self.jobs.yielded()) {
             let Some(run) = job.run() else { continue };
             let takes_turns = |rival: &Shared<Job>| {
                 matches!(&rival.phase, Phase::Running(other) if other.partition == run.partition)
@@ -64,16 +77,6 @@ impl Cluster {
         if policy.mode.is_gang && self.jobs.yielded().next().is_some() && self.timers.due(Timer::TimeSlice).is_none() {
             self.timers.set(Timer::TimeSlice, Some(self.now + policy.time_slice));
         }
-    }
-
-    /// The highest tier first, and then whoever has waited longest.
-    fn in_line(&self) -> Vec<Shared<Job>> {
-        let mut jobs: Vec<_> = self.jobs.yielded().cloned().collect();
-        jobs.sort_by_key(|job| {
-            job.run()
-                .map(|run| (Reverse(run.allocation.tier), run.allocation.exposure, run.suspended_since, run.id.serial))
-        });
-        jobs
     }
 
     fn gives_way(&self, rival: &Job, to: &Job) -> bool {

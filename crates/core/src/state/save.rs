@@ -94,6 +94,7 @@ impl Cluster {
     fn follow_holdings(&mut self, id: JobId, before: Option<&Job>, after: Option<&Job>) {
         let (held, holds) = (before.and_then(Holding::of), after.and_then(Holding::of));
         if self.ledger.update(&self.nodes.inventory, held, holds) {
+            self.has_freed_cpus = true;
             self.queue.room_changed();
         } else if held.zip(holds).is_some_and(|(held, holds)| held.run.planned_end() != holds.run.planned_end()) {
             self.queue.end_moved();

@@ -17,6 +17,8 @@ type Keys = Given<ClusterKey>;
 pub struct Backfill {
     /// How far ahead a job can be booked.
     pub window: Option<Duration>,
+    /// With no `window`, a round whose bookings have so many nodes in all books the rest only within a day.
+    pub large_plan: u32,
     pub pace: Pace,
     pub max_tested: Option<u32>,
     pub max_per_partition: Option<u32>,
@@ -100,6 +102,7 @@ pub(crate) fn backfill(keys: &Keys, report: &mut Report) -> Option<Backfill> {
     Some(Backfill {
         window: limit("bf_window").map(|minutes| Duration::from_mins(minutes.into())),
         pace: Pace::Live,
+        large_plan: limit("bf_node_space_size").unwrap_or(2_000_000),
         max_tested: limit("bf_max_job_test"),
         max_per_partition: limit("bf_max_job_part"),
         max_per_user: limit("bf_max_job_user"),

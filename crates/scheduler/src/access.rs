@@ -63,6 +63,11 @@ impl<'a> Access<'a> {
         Self { confined_to: venue.filter(|venue| venue.confines).map(|venue| venue.reserved), ..Self::default() }
     }
 
+    /// Whether no reservation bears on the job.
+    pub fn is_unhindered(&self) -> bool {
+        self.confined_to.is_none() && self.others.is_empty() && self.overlapped.is_empty()
+    }
+
     pub fn others(&self) -> impl Iterator<Item = &'a Reserved> {
         self.others.iter().map(|(reserved, _)| *reserved)
     }

@@ -95,7 +95,14 @@ impl<'a> Bid<'a> {
             if own.is_some() || plan.is_some_and(Plan::has_bookings) {
                 outlook.rank = Some(&rank);
             }
-            self.place_within_limits(site, among, &outlook, limit)?.ok()
+            let on = |nodes: &NodeSet| self.place_within_limits(site, nodes, &outlook, limit)?.ok();
+            // They would come first anyway, and this spares it a look at all the others.
+            let on_own_nodes = own.filter(|_| site.takes_any_nodes(&self.shape)).and_then(|own| {
+                let mut nodes = site.inventory.no_nodes();
+                nodes.extend(own.nodes.iter().copied().filter(|node| among.contains(*node)));
+                on(&nodes)
+            });
+            on_own_nodes.or_else(|| on(among))
         };
         with_limit(self.limit).or_else(|| {
             let least = Some(self.least_limit()).filter(|least| plan.is_some() && *least < self.limit)?;
@@ -110,6 +117,11 @@ impl<'a> Bid<'a> {
             }
             Some(best)
         })
+    }
+
+    /// Whether no reservation would bear on it if it started now.
+    pub fn is_unhindered(&self, site: &Site<'a>) -> bool {
+        self.outlook(site, site.now, self.limit).is_some_and(|outlook| outlook.access.is_unhindered())
     }
 
     /// The caller gives it its serial number.

@@ -17,12 +17,6 @@ pub enum Filter {
     Gres,
 }
 
-/// The partition's nodes that passed, and how many each filter turned away.
-pub(crate) struct Filtered {
-    pub nodes: NodeSet,
-    pub rejections: Vec<(Filter, usize)>,
-}
-
 impl Filter {
     const CHAIN: [Self; 8] = [
         Self::Excluded,
@@ -95,17 +89,24 @@ fn has_least_memory(spec: &NodeSpec, shape: &Shape) -> bool {
     }
 }
 
-pub(crate) fn filter_nodes(shape: &Shape, constraint: Option<&Constraint>, inventory: &Inventory) -> Filtered {
+/// Those of these nodes that are in the partition and pass.
+pub(crate) fn filter_nodes(
+    among: &NodeSet,
+    shape: &Shape,
+    constraint: Option<&Constraint>,
+    inventory: &Inventory,
+) -> NodeSet {
     let mut nodes = NodeSet::clone(&shape.pool.nodes);
-    let mut left = nodes.count_ones(..);
-    let mut rejections = Vec::new();
-    for filter in Filter::CHAIN {
-        filter.apply(&mut nodes, shape, constraint, inventory);
-        let rejected = left - nodes.count_ones(..);
-        if rejected > 0 {
-            rejections.push((filter, rejected));
-            left -= rejected;
-        }
-    }
-    Filtered { nodes, rejections }
+    nodes.intersect_with(among);
+    Filter::CHAIN.into_iter().for_each(|filter| filter.apply(&mut nodes, shape, constraint, inventory));
+    nodes
+}
+
+/// The filter that turns away the partition's last node, if it comes to that.
+pub(crate) fn fatal_filter(shape: &Shape, inventory: &Inventory) -> Option<Filter> {
+    let mut nodes = Some(NodeSet::clone(&shape.pool.nodes)).filter(|nodes| !nodes.is_clear())?;
+    Filter::CHAIN.into_iter().find(|filter| {
+        filter.apply(&mut nodes, shape, shape.request.constraint.as_ref(), inventory);
+        nodes.is_clear()
+    })
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
+use foldhash::fast::RandomState;
 use sluice_config::{AllocationUnit, HierarchicalResource, ResourceMode, Settings};
 use sluice_model::grammar::{FeatureExpr, HostList, Megabytes};
 use sluice_model::{Name, NodeSpec, Partition, Shared, Topology, TopologyKind};
@@ -17,9 +18,11 @@ pub type NodeSet = FixedBitSet;
 #[derive(Clone, Debug, Default)]
 pub struct Inventory {
     specs: Vec<Shared<NodeSpec>>,
-    by_name: HashMap<Name, NodeIndex>,
+    by_name: HashMap<Name, NodeIndex, RandomState>,
     /// Runs of neighbours that are alike, lowest weight first.
     racks: Vec<Range<NodeIndex>>,
+    /// For each node, the first of its rack.
+    rack_starts: Vec<NodeIndex>,
     by_active_feature: BTreeMap<Name, Vec<NodeIndex>>,
     hierarchies: Vec<Hierarchy>,
     /// The default first.
@@ -82,6 +85,7 @@ impl Inventory {
                 Some(rack) if are_alike(&inventory.specs[rack.start], &spec) => rack.end += 1,
                 _ => inventory.racks.push(index..index + 1),
             }
+            inventory.rack_starts.extend(inventory.racks.last().map(|rack| rack.start));
             for feature in active_features {
                 inventory.by_active_feature.entry(feature).or_default().push(index);
             }
@@ -126,6 +130,10 @@ impl Inventory {
 
     pub(crate) fn racks(&self) -> &[Range<NodeIndex>] {
         &self.racks
+    }
+
+    pub(crate) fn are_in_one_rack(&self, one: NodeIndex, other: NodeIndex) -> bool {
+        self.rack_starts[one] == self.rack_starts[other]
     }
 
     pub fn specs(&self) -> &[Shared<NodeSpec>] {
@@ -231,14 +239,36 @@ fn are_alike(one: &NodeSpec, other: &NodeSpec) -> bool {
     };
     hardware(one) == hardware(other)
         && (&one.specialised_cpus, one.specialised_memory) == (&other.specialised_cpus, other.specialised_memory)
-        && one.gres == other.gres
+        && (&one.gres, one.restricted_cores_per_gpu) == (&other.gres, other.restricted_cores_per_gpu)
 }
 
 /// Skips empty words of the set at once, which `FixedBitSet` offers only for the whole set.
-fn members_within(nodes: &NodeSet, range: Range<NodeIndex>) -> impl Iterator<Item = NodeIndex> {
+pub(crate) fn members_within(nodes: &NodeSet, range: Range<NodeIndex>) -> impl Iterator<Item = NodeIndex> {
     const WORD: usize = usize::BITS as usize;
-    (range.start / WORD..range.end.div_ceil(WORD))
-        .filter(|word| nodes.as_slice()[*word] != 0)
-        .flat_map(move |word| (word * WORD).max(range.start)..((word + 1) * WORD).min(range.end))
-        .filter(|index| nodes.contains(*index))
+    let (words, mut next) = (nodes.as_slice(), range.start);
+    let words = &words[..range.end.div_ceil(WORD).min(words.len())];
+    std::iter::from_fn(move || {
+        let (at, rest) = (next / WORD, words.get(next / WORD)? >> (next % WORD));
+        let member = if rest != 0 {
+            next + rest.trailing_zeros() as usize
+        } else {
+            let at = at + 1 + first_nonzero(&words[at + 1..])?;
+            at * WORD + words[at].trailing_zeros() as usize
+        };
+        next = member + 1;
+        (member < range.end).then_some(member)
+    })
+}
+
+/// Many words at a time, in a way that the compiler turns into vector instructions.
+fn first_nonzero(words: &[usize]) -> Option<usize> {
+    const BATCH: usize = 32;
+    let (batches, _) = words.as_chunks::<BATCH>();
+    let empty = batches.iter().take_while(|batch| batch.iter().fold(0, |all, word| all | word) == 0).count() * BATCH;
+    Some(empty + words[empty..].iter().position(|word| *word != 0)?)
+}
+
+/// It counts no further than it has to.
+pub(crate) fn has_at_least(nodes: &NodeSet, count: u32) -> bool {
+    members_within(nodes, 0..nodes.len()).take(count as usize).count() == count as usize
 }

@@ -15,6 +15,8 @@ pub struct Ledger {
     nodes: Vector<Shared<Usage>>,
     /// The nodes that have a CPU on which no job runs.
     with_room: Shared<NodeSet>,
+    /// Those of them on which no job runs at all.
+    unused: Shared<NodeSet>,
     /// The nodes that a job has a part of, or blocks.
     occupied: Shared<NodeSet>,
     licences: OrdMap<LicenceKey, u64>,
@@ -86,6 +88,7 @@ impl Ledger {
         Self {
             nodes: inventory.specs().iter().map(|_| idle.clone()).collect(),
             with_room: inventory.all_nodes().into(),
+            unused: inventory.all_nodes().into(),
             occupied: inventory.no_nodes().into(),
             licences: OrdMap::new(),
         }
@@ -101,6 +104,10 @@ impl Ledger {
 
     pub(crate) fn with_room(&self) -> &NodeSet {
         &self.with_room
+    }
+
+    pub(crate) fn unused(&self) -> &NodeSet {
+        &self.unused
     }
 
     pub(crate) fn occupied(&self) -> &NodeSet {
@@ -171,11 +178,13 @@ impl Ledger {
         let usage = &self.nodes[node];
         let has_room = usage.cpus < inventory.specs()[node].effective_cpus().max(1) && !usage.is_blocked();
         let is_occupied = usage.jobs > 0 || usage.is_blocked();
-        if self.occupied.contains(node) != is_occupied {
-            self.occupied.make_mut().set(node, is_occupied);
-        }
-        if self.with_room.contains(node) != has_room {
-            self.with_room.make_mut().set(node, has_room);
+        let is_unused = has_room && usage.cpus == 0;
+        for (nodes, is_in) in
+            [(&mut self.with_room, has_room), (&mut self.unused, is_unused), (&mut self.occupied, is_occupied)]
+        {
+            if nodes.contains(node) != is_in {
+                nodes.make_mut().set(node, is_in);
+            }
         }
     }
 }

@@ -116,31 +116,31 @@ impl<'a> Party<'a> {
         (fits(&unlimited) && !fits(site.power)).then_some((Wake::RoomFreed, Reason::MaxPoweredUpNodes))
     }
 
-    /// Why they could not start even if every other job ended.
-    pub fn obstacle(&self, site: &Site<'a>) -> Option<Obstacle> {
-        let of_member = |bids: &Vec<Bid<'a>>| {
+    /// Why one of them would find no place even if every other job ended.
+    pub fn lack_of_nodes(&self, site: &Site<'a>) -> Option<Obstacle> {
+        self.members.iter().find_map(|bids| {
             let obstacles: Vec<Obstacle> = bids.iter().map(|bid| bid.obstacle(site)).collect::<Option<_>>()?;
             obstacles.into_iter().max_by_key(|(wake, _)| *wake)
-        };
-        self.members
-            .iter()
-            .find_map(of_member)
-            .or_else(|| self.limit_on_room(site))
-            .or_else(|| self.lack_of_power(site))
-            .or_else(|| {
-                let idle =
-                    (self.members.len() > 1 && self.patience_left().is_none()).then(|| Ledger::new(site.inventory))?;
-                let fits = |nodes| self.start_now(&Site { ledger: &idle, ..*site }, nodes, None).is_some();
-                if fits(site.in_service) {
-                    None
-                } else if fits(&site.inventory.all_nodes()) {
-                    Some((Wake::NodeInService, Reason::NodesUnavailable))
-                } else if self.is_limited() {
-                    Some((Wake::AnyLimit, Reason::BadConstraints))
-                } else {
-                    Some((Wake::Configuration, Reason::BadConstraints))
-                }
-            })
+        })
+    }
+
+    /// Why they could not start even then, although each would find a place.
+    pub fn other_obstacle(&self, site: &Site<'a>) -> Option<Obstacle> {
+        self.limit_on_room(site).or_else(|| self.lack_of_power(site)).or_else(|| self.lack_of_room_for_all(site))
+    }
+
+    fn lack_of_room_for_all(&self, site: &Site<'a>) -> Option<Obstacle> {
+        let idle = (self.members.len() > 1 && self.patience_left().is_none()).then(|| Ledger::new(site.inventory))?;
+        let fits = |nodes| self.start_now(&Site { ledger: &idle, ..*site }, nodes, None).is_some();
+        if fits(site.in_service) {
+            None
+        } else if fits(&site.inventory.all_nodes()) {
+            Some((Wake::NodeInService, Reason::NodesUnavailable))
+        } else if self.is_limited() {
+            Some((Wake::AnyLimit, Reason::BadConstraints))
+        } else {
+            Some((Wake::Configuration, Reason::BadConstraints))
+        }
     }
 }
 

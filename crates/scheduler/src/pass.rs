@@ -4,6 +4,7 @@
 //! use, so that no later job delays it. The pass stays where it stopped: until something is given back or jumps the
 //! queue, only jobs that arrive behind that point are looked at. What it leaves waiting is for backfill.
 
+use std::borrow::Cow;
 use std::ops::Bound;
 
 use imbl::{OrdMap, OrdSet};
@@ -12,7 +13,7 @@ use sluice_model::{JobId, Name, Reason, ReservationFlags, Run, Shared, Timestamp
 use crate::bid::{Bid, Obstacle, length_of};
 use crate::party::Party;
 use crate::preempt::Clearing;
-use crate::queue::{Head, Lane};
+use crate::queue::{ClassId, Head, Lane};
 use crate::{Company, NodeSet, Queue, Reserved, Site, Wake};
 
 /// The caller carries it out, and takes a job that starts out of the queue, before it asks for the next.
@@ -53,10 +54,10 @@ impl Progress {
         self.short_of_room.contains(&job)
     }
 
-    fn open_to(&self, party: &Party, site: &Site) -> NodeSet {
-        let mut open = site.ready.clone();
+    fn open_to<'a>(&self, party: &Party, site: &Site<'a>) -> Cow<'a, NodeSet> {
+        let mut open = Cow::Borrowed(site.ready);
         for fence in party.bids().filter_map(|bid| self.fences.get(&confinement(bid))) {
-            open.difference_with(fence);
+            open.to_mut().difference_with(fence);
         }
         open
     }
@@ -135,13 +136,27 @@ impl Queue {
             if let Some(runs) = party.start_now(site, &open, None) {
                 return Verdict::Decided(Decision::Start(runs));
             }
-            if let Some(decision) = self.try_preempting(party, site, |_| open.clone()) {
+            if let Some(decision) = self.try_preempting(party, site, |_| NodeSet::clone(&open)) {
                 return Verdict::Decided(decision);
             }
         }
         self.mind_patience(party, site);
         let for_licences = || party.lacks_licences(site).then_some((Wake::RoomFreed, Reason::Licences));
-        party.obstacle(site).or_else(for_licences).map_or(Verdict::Wait(Reason::Resources), Verdict::Park)
+        let obstacle = self.obstacle(head.class, party, site).or_else(for_licences);
+        obstacle.map_or(Verdict::Wait(Reason::Resources), Verdict::Park)
+    }
+
+    /// Why the class's first job could not start even if every other job ended. To show that it would find a place
+    /// costs as much as the job is wide, so that is remembered where time cannot change it.
+    pub(crate) fn obstacle<'a>(&mut self, class: ClassId, party: &Party<'a>, site: &Site<'a>) -> Option<Obstacle> {
+        let is_timeless = matches!(party.alone(), Some([bid]) if bid.is_unhindered(site));
+        if !(is_timeless && self.placeable.contains(&class)) {
+            if let Some(obstacle) = party.lack_of_nodes(site) {
+                return Some(obstacle);
+            }
+            self.placeable.extend(is_timeless.then_some(class));
+        }
+        party.other_obstacle(site)
     }
 
     /// Fences protect neither licences nor parked jobs, and keep no blockade out, so only the plan can say whether this

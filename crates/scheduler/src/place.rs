@@ -1,12 +1,16 @@
 //! From a shape to an allocation.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::cmp::Reverse;
 
+use sluice_config::AllocationUnit;
 use sluice_model::grammar::{Constraint, NodeCount};
 use sluice_model::{Allocation, ResourceRequest, TopologyKind, Uid};
 
 use crate::choose::{Musts, choose, choose_neighbours};
-use crate::filter::filter_nodes;
+use crate::filter::{fatal_filter, filter_nodes};
+use crate::inventory::has_at_least;
 use crate::network::Search;
 use crate::offer::Offer;
 use crate::outlook::Outlook;
@@ -25,14 +29,22 @@ impl<'a> Site<'a> {
     /// The job's allocation among these nodes, if the outlook leaves room for it. A job that shares its CPUs goes
     /// where it has the fewest to share them with.
     pub(crate) fn place(&self, shape: &Shape, among: &NodeSet, outlook: &Outlook) -> Option<Allocation> {
-        let mut among = among.clone();
-        outlook.access.narrow(&mut among);
-        if shape.takes_leaves {
-            self.keep_vacant(shape, &mut among, outlook);
+        let mut among = Cow::Borrowed(among);
+        if !outlook.access.is_unhindered() {
+            outlook.access.narrow(among.to_mut());
         }
-        let licences = self.free_licences(shape.request.licences.as_ref(), outlook, &mut among)?;
+        if shape.takes_leaves {
+            self.keep_vacant(shape, among.to_mut(), outlook);
+        }
+        let licences = match &shape.request.licences {
+            Some(wanted) => self.free_licences(Some(wanted), outlook, among.to_mut())?,
+            None => Vec::new(),
+        };
         let on_idle_cpus = || match outlook.ledger {
-            Some(ledger) => self.arrange(shape, &(&among & ledger.with_room()), outlook),
+            Some(ledger) if shape.unit == AllocationUnit::Node => {
+                self.arrange(shape, &(&*among & ledger.unused()), outlook)
+            }
+            Some(ledger) => self.arrange(shape, &(&*among & ledger.with_room()), outlook),
             None => self.arrange(shape, &among, outlook),
         };
         let allocation = on_idle_cpus().or_else(|| {
@@ -51,11 +63,8 @@ impl<'a> Site<'a> {
 
     /// The allocation that the job would get if these nodes were idle, and nothing was reserved.
     pub fn place_on_idle(&self, shape: &Shape, among: &NodeSet) -> Result<Allocation, Misfit> {
-        self.place(shape, among, &Outlook::default()).ok_or_else(|| {
-            let filtered = filter_nodes(shape, shape.request.constraint.as_ref(), self.inventory);
-            let last = filtered.rejections.last().map(|(filter, _)| *filter);
-            Misfit { filter: last.filter(|_| filtered.nodes.is_clear()) }
-        })
+        self.place(shape, among, &Outlook::default())
+            .ok_or_else(|| Misfit { filter: fatal_filter(shape, self.inventory) })
     }
 
     /// So many of these nodes as a job would get under the partition's topology. `None` if it has none.
@@ -72,7 +81,7 @@ impl<'a> Site<'a> {
 
     /// The nodes that could serve the job, with its constraint or with what it prefers.
     pub(crate) fn candidates(&self, shape: &Shape) -> NodeSet {
-        let with = |constraint| filter_nodes(shape, constraint, self.inventory).nodes;
+        let with = |constraint| filter_nodes(&shape.pool.nodes, shape, constraint, self.inventory);
         let mut nodes = with(shape.request.constraint.as_ref());
         if let Some(prefer) = &shape.request.prefer {
             nodes.union_with(&with(Some(prefer)));
@@ -87,15 +96,44 @@ impl<'a> Site<'a> {
         Offer::new(node, &self.inventory.specs()[node], outlook.usage(node), shape, outlook)
     }
 
+    /// Like `offer`, but where there is no plan, the idle nodes of a rack cost no more than one.
+    fn offers<'o>(&self, shape: &'o Shape, outlook: &'o Outlook) -> impl Fn(NodeIndex) -> Option<Offer<'o>>
+    where
+        'a: 'o,
+    {
+        let sample: Cell<Option<Offer<'o>>> = Cell::new(None);
+        move |node| {
+            if outlook.plan.is_some() || !Offer::is_typical(node, outlook) {
+                return self.offer(node, shape, outlook);
+            }
+            if let Some(sample) = sample.get().filter(|it| self.inventory.are_in_one_rack(it.node, node)) {
+                return Some(sample.moved_to(node, &self.inventory.specs()[node]));
+            }
+            sample.set(self.offer(node, shape, outlook));
+            sample.get()
+        }
+    }
+
+    /// Whether the job would do about as well with a few nodes to choose from as with all.
+    pub(crate) fn takes_any_nodes(&self, shape: &Shape) -> bool {
+        let is_simple = |it: &Constraint| it.alternatives().is_empty() && it.counts().is_empty();
+        let minds_neighbours = shape.request.contiguous || self.inventory.network(&shape.pool.partition).is_some();
+        (!minds_neighbours || shape.max_nodes == Some(1))
+            && shape.wanted_nodes() == shape.min_nodes
+            && shape.request.prefer.is_none()
+            && shape.request.constraint.as_ref().is_none_or(is_simple)
+            && !shape.is_least_loaded_first()
+            && self.power.are_all_up(&shape.pool.nodes)
+    }
+
     /// `--prefer` stands in for the constraint, as long as it can be met.
     fn arrange(&self, shape: &Shape, among: &NodeSet, outlook: &Outlook) -> Option<Allocation> {
-        if among.count_ones(..) < shape.min_nodes as usize {
+        if !has_at_least(among, shape.min_nodes) {
             return None;
         }
         let request = shape.request;
         let with = |constraint| {
-            let mut candidates = filter_nodes(shape, constraint, self.inventory).nodes;
-            candidates.intersect_with(among);
+            let candidates = filter_nodes(among, shape, constraint, self.inventory);
             let musts = self.musts(shape, constraint)?;
             match constraint.map_or(&[][..], Constraint::alternatives) {
                 [] => self.allocate(shape, &candidates, &musts, outlook),
@@ -113,6 +151,8 @@ impl<'a> Site<'a> {
     fn musts(&self, shape: &Shape, constraint: Option<&Constraint>) -> Option<Musts> {
         let nodes = match shape.request.required_nodes.as_ref().filter(|_| !shape.picks_among_listed) {
             Some(listed) => self.inventory.named(listed).ok()?,
+            // Only a topology counts in ranges of the set, and so needs all of its length.
+            None if self.inventory.network(&shape.pool.partition).is_none() => NodeSet::new(),
             None => self.inventory.no_nodes(),
         };
         let counts = constraint.map_or(&[][..], Constraint::counts);
@@ -142,10 +182,10 @@ impl<'a> Site<'a> {
         musts: &Musts,
         outlook: &Outlook,
     ) -> Option<Allocation> {
-        if candidates.count_ones(..) < shape.min_nodes as usize || !musts.nodes.is_subset(candidates) {
+        if !has_at_least(candidates, shape.min_nodes) || !musts.nodes.is_subset(candidates) {
             return None;
         }
-        let offer_of = |node| self.offer(node, shape, outlook);
+        let offer_of = self.offers(shape, outlook);
         let search = || Search::new(self.inventory, shape, outlook, musts, candidates, &offer_of);
         let mut chosen = match self.inventory.network(&shape.pool.partition).map(|network| network.kind) {
             Some(TopologyKind::Tree) if shape.follows_tree() => search()?.under_switches(),
@@ -182,7 +222,7 @@ impl<'a> Site<'a> {
         if !musts.nodes.is_subset(candidates) {
             return None;
         }
-        let offer_of = |node| self.offer(node, shape, outlook);
+        let offer_of = &self.offers(shape, outlook);
         let by_weight = || self.inventory.by_preference(candidates).filter_map(offer_of);
         let minds_power = !outlook.is_of_hardware() && !self.power.are_all_up(candidates);
         if shape.request.contiguous {
@@ -208,9 +248,10 @@ impl<'a> Site<'a> {
                 true => best_fit(shape, by_weight()),
                 false => neighbours(shape, &musts.nodes, candidates, self.inventory),
             };
-            let mut others = candidates.clone();
-            favourites.iter().for_each(|node| others.remove(*node));
-            let in_order = || favourites.iter().copied().chain(self.inventory.by_preference(&others));
+            let mut sorted = favourites.clone();
+            sorted.sort_unstable();
+            let others = || self.inventory.by_preference(candidates).filter(|node| sorted.binary_search(node).is_err());
+            let in_order = || favourites.iter().copied().chain(others());
             choose(shape, musts, offer_of, || in_order().filter_map(offer_of))
         }
     }

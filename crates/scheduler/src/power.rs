@@ -17,6 +17,7 @@ pub enum Wakefulness {
 #[derive(Clone, Debug)]
 pub struct PowerMap {
     not_up: NodeSet,
+    not_up_count: usize,
     asleep: NodeSet,
     /// `max_powered_nodes`
     limit: Option<usize>,
@@ -25,7 +26,7 @@ pub struct PowerMap {
 impl PowerMap {
     /// With every node up.
     pub fn new(inventory: &Inventory, limit: Option<usize>) -> Self {
-        Self { not_up: inventory.no_nodes(), asleep: inventory.no_nodes(), limit }
+        Self { not_up: inventory.no_nodes(), not_up_count: 0, asleep: inventory.no_nodes(), limit }
     }
 
     pub fn of(&self, node: NodeIndex) -> Wakefulness {
@@ -37,12 +38,14 @@ impl PowerMap {
     }
 
     pub fn set(&mut self, node: NodeIndex, state: Wakefulness) {
+        self.not_up_count -= usize::from(self.not_up.contains(node));
         self.not_up.set(node, state != Wakefulness::Up);
+        self.not_up_count += usize::from(self.not_up.contains(node));
         self.asleep.set(node, state == Wakefulness::Asleep);
     }
 
     pub fn are_all_up(&self, nodes: &NodeSet) -> bool {
-        self.not_up.is_disjoint(nodes)
+        self.not_up_count == 0 || self.not_up.is_disjoint(nodes)
     }
 
     /// Those of these nodes that are at least so awake.

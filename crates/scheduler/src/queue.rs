@@ -32,6 +32,8 @@ pub struct Queue {
     /// The same of the parked classes whose wait has an end that can be planned for.
     pub(crate) deferred: OrdSet<Head>,
     parked: OrdSet<(Wake, ClassId)>,
+    /// Classes whose jobs are known to fit on the nodes in service, if those are idle.
+    pub(crate) placeable: OrdSet<ClassId>,
     pub(crate) progress: Progress,
     pub(crate) planner: Planner,
     /// The time at which the ages in the heads were taken.
@@ -234,6 +236,7 @@ impl Queue {
             }
             if self.classes.get(&id).is_some_and(|class| class.members.is_empty()) {
                 self.ids.remove(&key);
+                self.placeable.remove(&id);
                 if let Some(Class { parked: Some((wake, _)), .. }) = self.classes.remove(&id) {
                     self.parked.remove(&(wake, id));
                 }
@@ -255,6 +258,9 @@ impl Queue {
     }
 
     pub fn wake(&mut self, wake: Wake) {
+        if wake == Wake::NodeInService {
+            self.placeable.clear();
+        }
         let woken: Vec<_> = self.parked.range((wake, ClassId::MIN)..=(wake, ClassId::MAX)).copied().collect();
         woken.into_iter().for_each(|(_, id)| self.set_parked(id, None));
     }
@@ -272,6 +278,7 @@ impl Queue {
 
     /// Partitions, nodes or reservations were redefined, so every class is judged anew.
     pub fn reconfigure(&mut self, site: &Site) {
+        self.placeable.clear();
         for id in self.classes.keys().copied().collect::<Vec<_>>() {
             self.set_parked(id, None);
             self.change(id, site.settings, |class| class.rate(site));

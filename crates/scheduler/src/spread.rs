@@ -17,10 +17,21 @@ pub(crate) fn shares(
     let tasks = tasks_on_each(shape, chosen, named, inventory)?;
     let by_want: Vec<Vec<u64>> =
         shape.wants.each.iter().map(|want| gres_on_each(shape, want, chosen, &tasks)).collect();
-    let share = |(at, offer): (usize, &Offer)| {
-        offer.share(tasks[at], &by_want.iter().map(|counts| counts[at]).collect::<Vec<_>>())
+    let gets_the_same = |one: usize, other: usize, share: &NodeShare| {
+        tasks[one] == tasks[other]
+            && by_want.iter().all(|counts| counts[one] == counts[other])
+            && inventory.are_in_one_rack(chosen[one].node, chosen[other].node)
+            && chosen[other].would_give(share, &chosen[one])
     };
-    chosen.iter().enumerate().map(share).collect()
+    let mut shares: Vec<NodeShare> = Vec::with_capacity(chosen.len());
+    for (at, offer) in chosen.iter().enumerate() {
+        let share = match shares.last().filter(|last| gets_the_same(at - 1, at, last)) {
+            Some(last) => NodeShare { node: inventory.specs()[offer.node].name.clone(), ..last.clone() },
+            None => offer.share(tasks[at], &by_want.iter().map(|counts| counts[at]).collect::<Vec<_>>())?,
+        };
+        shares.push(share);
+    }
+    Some(shares)
 }
 
 /// Each node's smallest share is used up first, since it has to be taken anyway. Then the nodes fill, those that

@@ -99,6 +99,12 @@ impl Usage {
         self.layers.iter().all(|layer| !layer.terms.has_yielded)
     }
 
+    /// In how many of the first `count` stretches of `span` CPUs no job holds any.
+    pub(crate) fn free_spans(&self, span: u32, count: u32) -> u32 {
+        let is_free = |layer: &Layer, at: u32| (at * span..(at + 1) * span).all(|cpu| layer.holders_of(cpu) == 0);
+        (0..count).filter(|at| self.layers.iter().all(|layer| is_free(layer, *at))).count() as u32
+    }
+
     pub fn is_blocked(&self) -> bool {
         self.blockades > 0
     }

@@ -216,7 +216,7 @@ pub const SCHEDULER_OPTIONS: Choices = &[
     acts("bf_job_part_count_reserve"), acts("bf_licenses"), acts("bf_max_job_array_resv"),
     acts("bf_max_job_assoc"), acts("bf_max_job_part"), moot("bf_max_job_start", ONLY_DELAYS), acts("bf_max_job_test"),
     acts("bf_max_job_user"), acts("bf_max_job_user_part"), moot("bf_max_time", WHOLE_QUEUE), acts("bf_min_age_reserve"),
-    acts("bf_min_prio_reserve"), moot("bf_node_space_size", WHOLE_QUEUE), acts("bf_one_resv_per_job"),
+    acts("bf_min_prio_reserve"), acts("bf_node_space_size"), acts("bf_one_resv_per_job"),
     moot("bf_resolution", EXACT_PLAN), moot("bf_running_job_reserve", ALWAYS_SO), unbuilt("bf_topopt_enable"),
     unbuilt("bf_topopt_iterations"), acts("bf_window"), moot("bf_window_linear", EXACT_PLAN),
     moot("bf_yield_interval", WHOLE_QUEUE), moot("bf_yield_rpc_cnt", WHOLE_QUEUE), moot("bf_yield_sleep", WHOLE_QUEUE),

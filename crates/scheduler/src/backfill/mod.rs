@@ -5,6 +5,7 @@
 //! that its room goes to the first in line and not to whoever is next; the following round sees it gone.
 
 mod forecast;
+mod openings;
 mod plan;
 mod preemptable;
 mod profile;
@@ -12,6 +13,7 @@ mod prospects;
 mod quota;
 mod round;
 mod search;
+mod sweep;
 
 use std::time::Duration;
 
@@ -19,6 +21,7 @@ use imbl::OrdMap;
 use sluice_config::{Backfill, Pace};
 use sluice_model::{JobId, OverSubscribe, Reason, Run, Shared, Timestamp};
 
+pub(crate) use self::openings::Amounts;
 pub(crate) use self::plan::{Gauge, Plan, WHOLE, gauge_of};
 use self::prospects::Prospects;
 use self::round::Round;
@@ -33,6 +36,8 @@ pub const SLICE: u64 = 20_000;
 const PUNCTUALITY: Duration = Duration::from_secs(1);
 /// After a round the planner rests for about as long as the round took.
 const WORK_PER_MILLISECOND: u64 = SLICE / 2;
+/// It rests so many times as long after a round that started nothing, or while nothing could start.
+const IDLE_REST: u32 = 10;
 /// How old the expected starts may get while no job could start anyway.
 const REFRESH: Duration = Duration::from_secs(1);
 
@@ -63,7 +68,8 @@ pub(crate) struct Planner {
     is_stale: bool,
     /// Of the last round.
     finished: Option<Timestamp>,
-    rest: Duration,
+    took: Duration,
+    was_fruitful: bool,
     pub due: Option<Timestamp>,
     estimates: OrdMap<JobId, Estimate>,
     planned_nodes: Shared<NodeSet>,
@@ -112,6 +118,16 @@ impl Planner {
         }
     }
 
+    fn rest(&self) -> Duration {
+        if self.was_fruitful { self.took } else { self.took * IDLE_REST }
+    }
+
+    /// With nothing left to plan. A rest that is due stays so, or a queue that keeps running empty would never let it.
+    fn clear(&mut self) {
+        let finished = self.finished.filter(|_| !self.took.is_zero());
+        *self = Self { finished, took: self.took, was_fruitful: self.was_fruitful, ..Self::default() };
+    }
+
     /// While nothing could start, a round only renews the estimates, and can wait a little.
     fn next_round(&self, site: &Site, policy: &Backfill) -> Option<Timestamp> {
         let shares =
@@ -121,8 +137,8 @@ impl Planner {
             || site.settings.only_memory_is_consumed
             || site.pools.iter().any(shares);
         let pause = match policy.pace {
-            _ if could_start => self.rest,
-            Pace::Live => self.rest.max(REFRESH),
+            _ if could_start => self.rest(),
+            Pace::Live => (self.took * IDLE_REST).max(REFRESH),
             Pace::Replay => return None,
         };
         // The clock can have been set back.
@@ -139,11 +155,12 @@ impl Planner {
             // The jobs that it has not come to keep to their earlier bookings.
             false => self.estimates.extend(round.estimates.iter().map(|(job, estimate)| (*job, estimate.clone()))),
         }
-        self.planned_nodes = round.planned_nodes.clone().into();
+        self.planned_nodes = round.planned_nodes.clone();
+        self.was_fruitful = round.is_fruitful;
         let is_news = self.finished.is_none();
         if is_news {
             self.finished = Some(site.now);
-            self.rest = match policy.pace {
+            self.took = match policy.pace {
                 Pace::Live => Duration::from_millis(round.work / WORK_PER_MILLISECOND),
                 Pace::Replay => Duration::ZERO,
             };
@@ -188,7 +205,7 @@ impl Queue {
     ) -> Option<Decision> {
         let policy = site.settings.backfill.as_ref()?;
         if self.heads.is_empty() && self.deferred.is_empty() {
-            self.planner = Planner::default();
+            self.planner.clear();
             return None;
         }
         let needs_new_round = self.planner.is_stale || self.planner.round.0.is_none();
@@ -219,7 +236,7 @@ impl Queue {
 
     fn round_to_work_on(&mut self, site: &Site, policy: &Backfill) -> Option<Box<Round>> {
         let planner = &mut self.planner;
-        let is_resting = planner.finished.is_some_and(|it| (it..it + planner.rest).contains(&site.now));
+        let is_resting = planner.finished.is_some_and(|it| (it..it + planner.rest()).contains(&site.now));
         let goes_on = planner.finished.is_none() || !planner.is_stale || is_resting;
         if let Some(round) = planner.round.0.take().filter(|_| goes_on) {
             return Some(round);

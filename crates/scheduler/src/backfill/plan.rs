@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use sluice_model::{GPU, GresUnit, Name, NodeShare, NodeSpec, Run, Timestamp, Uid, is_gpu_share};
 
+use super::openings::{Amounts, Openings};
 use super::profile::Profile;
 use crate::gres::is_same_hardware;
 use crate::ledger::{Entry, Grip};
@@ -30,6 +31,7 @@ pub(crate) struct Plan {
     nodes: Vec<Timeline>,
     licences: BTreeMap<LicenceKey, Profile>,
     bookings: u64,
+    pub(super) openings: Openings,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -100,7 +102,7 @@ impl Timeline {
 impl Plan {
     pub fn new(site: &Site) -> Self {
         let nodes = vec![Timeline::default(); site.inventory.specs().len()];
-        let mut plan = Self { nodes, licences: BTreeMap::new(), bookings: 0 };
+        let mut plan = Self { nodes, licences: BTreeMap::new(), bookings: 0, openings: Openings::new(site) };
         site.roster.holders(None).filter_map(|job| Holding::of(job)).for_each(|it| plan.add_running(site, it));
         plan
     }
@@ -153,22 +155,25 @@ impl Plan {
         let reserved = run.reservation.as_ref().and_then(|name| site.calendar.get(name)?.parts.get(&node));
         let reserved = reserved.filter(|part| share.cpus.difference(&part.cpus).is_empty());
         let part = reserved.and(run.reservation.as_ref());
+        let mut amounts = Amounts { memory: share.memory.0, ..Amounts::default() };
         if holding.grip != Grip::Suspended {
             let each = WHOLE / u64::from(run.allocation.sharers.unwrap_or(1).max(1));
             let cpus = share.held_cpus().len() + share.siblings.len();
             timeline.profile_mut(Gauge::Cpus, part).enter(window, cpus * each, entry);
+            amounts.cpus = if part.is_none() { cpus * each } else { 0 };
         }
         timeline.memory.enter(window, share.memory.0, entry);
         for unit in spec.gres.iter().filter(|unit| !share.gres.is_empty() && !unit.is_inexhaustible) {
             let (gauge, weight) = gauge_of(spec, unit);
             let is_reserved =
                 reserved.is_some_and(|it| it.gres.iter().any(|it| is_same_hardware(&it.name, &unit.name)));
-            timeline.profile_mut(gauge, part.filter(|_| is_reserved)).enter(
-                window,
-                unit.held_in(&share.gres).saturating_mul(weight),
-                entry,
-            );
+            let (part, held) = (part.filter(|_| is_reserved), unit.held_in(&share.gres));
+            timeline.profile_mut(gauge, part).enter(window, held.saturating_mul(weight), entry);
+            if part.is_none() && &*unit.name == GPU {
+                amounts.gpus = amounts.gpus.saturating_add(held);
+            }
         }
+        self.openings.enter(node, window, amounts, entry);
         let is_owner = run.allocation.reserved_for_user;
         timeline.enter_tenant(Tenant { window: window.clone(), user: holding.user, is_owner }, entry);
     }

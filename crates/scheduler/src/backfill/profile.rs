@@ -11,6 +11,16 @@ use crate::ledger::Entry;
 #[derive(Clone, Debug, Default)]
 pub(super) struct Profile(Vec<(Timestamp, u64)>);
 
+/// Like `partition_point`, but quicker the nearer it is to the end, where a plan grows.
+pub(super) fn point_from_end<T>(items: &[T], is_before: impl Fn(&T) -> bool) -> usize {
+    let (mut end, mut stride) = (items.len(), 4);
+    while end > stride && !is_before(&items[end - stride]) {
+        (end, stride) = (end - stride, stride * 2);
+    }
+    let start = end.saturating_sub(stride);
+    start + items[start..end].partition_point(is_before)
+}
+
 impl Profile {
     pub fn enter(&mut self, window: &Range<Timestamp>, amount: u64, entry: Entry) {
         if window.is_empty() || amount == 0 {
@@ -62,7 +72,7 @@ impl Profile {
     }
 
     fn next_after(&self, time: Timestamp) -> usize {
-        self.0.partition_point(|(start, _)| *start <= time)
+        point_from_end(&self.0, |(start, _)| *start <= time)
     }
 
     fn level_before(&self, at: usize) -> u64 {
@@ -70,10 +80,11 @@ impl Profile {
     }
 
     fn split_at(&mut self, time: Timestamp) -> usize {
-        self.0.binary_search_by_key(&time, |(start, _)| *start).unwrap_or_else(|at| {
+        let at = point_from_end(&self.0, |(start, _)| *start < time);
+        if self.0.get(at).is_none_or(|(start, _)| *start != time) {
             self.0.insert(at, (time, self.level_before(at)));
-            at
-        })
+        }
+        at
     }
 }
 

@@ -60,6 +60,10 @@ impl Quota {
         policy.max_booked_per_partition.is_none_or(|most| self.booked.get(&lane.partition).is_none_or(|it| *it < most))
     }
 
+    pub fn has_booked_in(&self, lane: &Lane) -> bool {
+        self.booked.contains_key(&lane.partition)
+    }
+
     pub fn note_booking(&mut self, lane: &Lane) {
         *self.booked.entry(lane.partition.clone()).or_default() += 1;
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use imbl::OrdMap;
 use sluice_config::Backfill;
 use sluice_model::message::RoundSize;
-use sluice_model::{JobId, Reason, Run, Timestamp};
+use sluice_model::{JobId, Reason, Run, Shared, Timestamp};
 
 use super::preemptable::Preemptable;
 use super::prospects::Prospects;
@@ -19,13 +19,15 @@ use crate::queue::{ClassId, Head, Lane};
 use crate::{Company, Decision, Holding, NodeSet, Queue, Site, Wake};
 
 /// A visit costs about as much as a look at so many nodes, before it looks at any.
-const WORK_OF_A_VISIT: u64 = 20;
+const WORK_OF_A_VISIT: u64 = 50;
+/// What it costs to enter a node, or a running job's share of one, in a new plan.
+const WORK_OF_AN_ENTRY: u64 = 4;
 /// What it costs to see whether preempting one more job would help.
 const WORK_OF_A_VICTIM: u64 = 10;
 /// A round that has done so much, and is out of date, books no more: it only starts what still can start.
 const WORK_BEFORE_HURRYING: u64 = 10_000_000;
-/// A node shows as planned if it is booked within this time, as in Slurm.
-const SHOWN_AS_PLANNED: Duration = Duration::from_hours(24);
+/// Slurm's `bf_window`. Where the site sets none, a node shows as planned if it is booked within this time.
+const USUAL_WINDOW: Duration = Duration::from_hours(24);
 
 #[derive(Debug)]
 pub(super) struct Round {
@@ -36,12 +38,15 @@ pub(super) struct Round {
     classes: BTreeMap<ClassId, Course>,
     /// The last in order of the jobs that were booked.
     last_booked: Option<Head>,
+    booked_nodes: u64,
     quota: Quota,
     /// Only where a round may stop short.
     prospects: Option<Prospects>,
     pub estimates: OrdMap<JobId, Estimate>,
-    pub planned_nodes: NodeSet,
+    pub planned_nodes: Shared<NodeSet>,
     pub work: u64,
+    /// It has started a job, or made room for one.
+    pub is_fruitful: bool,
     /// The turns that it took, and those of them in which it looked for room.
     turns_taken: u64,
     visits: u64,
@@ -73,13 +78,15 @@ impl Round {
             plan: Plan::new(site),
             preemptable: Preemptable::new(site),
             classes: turns.iter().map(|turn| (turn.0.class, Course { has_turn: true, ..Course::default() })).collect(),
-            work: (turns.len() + running.sum::<usize>() + site.inventory.specs().len()) as u64,
+            work: (turns.len() + running.sum::<usize>() + site.inventory.specs().len()) as u64 * WORK_OF_AN_ENTRY,
             prospects: Prospects::are_enough(site).then(|| Prospects::new(turns.clone())),
             turns,
             last_booked: None,
+            booked_nodes: 0,
             quota: Quota::default(),
             estimates: OrdMap::new(),
-            planned_nodes: site.inventory.no_nodes(),
+            planned_nodes: site.inventory.no_nodes().into(),
+            is_fruitful: false,
             turns_taken: 0,
             visits: 0,
         }
@@ -214,11 +221,10 @@ impl Round {
     }
 
     fn start<'a>(&mut self, party: &Party<'a>, queue: &mut Queue, site: &Site<'a>) -> Option<Decision> {
-        self.work += site.ledger.with_room().intersection_count(site.ready) as u64;
         if site.settings.preemption.is_on() {
             self.work += site.ready.count_ones(..) as u64 + self.preemptable.count() * WORK_OF_A_VICTIM;
         }
-        let mut decision = match party.start_now(site, site.ready, Some(&mut self.plan)) {
+        let mut decision = match search::start(party, site, &mut self.plan, &mut self.work) {
             Some(runs) => Decision::Start(runs),
             None => queue.try_preempting(party, site, |until| {
                 let mut unbooked = site.ready.clone();
@@ -227,6 +233,7 @@ impl Round {
                 unbooked
             })?,
         };
+        self.is_fruitful = true;
         if let Decision::Start(runs) = &mut decision {
             for run in runs {
                 run.is_backfilled = true;
@@ -237,9 +244,7 @@ impl Round {
     }
 
     fn book<'a>(&mut self, turn: Head, lane: &Lane, party: &Party<'a>, site: &Site<'a>, policy: &Backfill) -> Visit {
-        // Unless the site asks for it, licences are not kept for a job that waits for one without a time limit.
-        let is_unbounded = policy.books_licences || !party.lacks_licences(site);
-        let horizon = policy.window.unwrap_or(if is_unbounded { Run::UNLIMITED } else { Run::UNLIMITED / 2 });
+        let horizon = self.horizon(lane, party, site, policy);
         let bookings = if party.copies > 1 { party.copies.min(policy.max_booked_per_array.into()) } else { 1 };
         // No room is kept for more of a class's jobs than its limits would let run at once.
         let places = party.bids().map(|bid| bid.places_left(site).unwrap_or(u64::MAX)).max().unwrap_or(0);
@@ -264,12 +269,25 @@ impl Round {
         if bookings < party.copies { Visit::ClassIsOver } else { Visit::Booked }
     }
 
+    /// How far ahead the party can be booked.
+    fn horizon<'a>(&self, lane: &Lane, party: &Party<'a>, site: &Site<'a>, policy: &Backfill) -> Duration {
+        match policy.window {
+            Some(window) => window,
+            // The first job of a partition has to be booked, or it could starve.
+            None if self.booked_nodes >= u64::from(policy.large_plan) && self.quota.has_booked_in(lane) => USUAL_WINDOW,
+            // Unless the site asks for it, licences are not kept for a job that waits for one without a time limit.
+            None if !policy.books_licences && party.lacks_licences(site) => Run::UNLIMITED / 2,
+            None => Run::UNLIMITED,
+        }
+    }
+
     fn note_booking(&mut self, run: &Run, site: &Site, policy: &Backfill) {
         let nodes: Vec<_> = run.held().filter_map(|(_, share)| site.inventory.find(&share.node)).collect();
         self.work += nodes.len() as u64;
-        let is_near = run.started <= site.now + policy.window.unwrap_or(SHOWN_AS_PLANNED);
+        self.booked_nodes += nodes.len() as u64;
+        let is_near = run.started <= site.now + policy.window.unwrap_or(USUAL_WINDOW);
         if is_near {
-            self.planned_nodes.extend(nodes.iter().copied());
+            self.planned_nodes.make_mut().extend(nodes.iter().copied());
         }
         if self.estimates.get(&run.id.job).is_none_or(|earlier| run.started < earlier.start) {
             self.estimates.insert(run.id.job, Estimate { start: run.started, nodes: nodes.into(), is_near });
@@ -280,7 +298,7 @@ impl Round {
 /// Returns whether more than a lack of room keeps the class waiting.
 fn park_if_hindered<'a>(turn: Head, party: &Party<'a>, queue: &mut Queue, site: &Site<'a>) -> bool {
     let for_licences = party.lacks_licences(site).then_some((Wake::LicenceFreed, Reason::Licences));
-    let Some(obstacle) = for_licences.or_else(|| party.obstacle(site)) else { return false };
+    let Some(obstacle) = for_licences.or_else(|| queue.obstacle(turn.class, party, site)) else { return false };
     queue.park(turn.class, obstacle);
     true
 }

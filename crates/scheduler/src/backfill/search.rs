@@ -1,40 +1,53 @@
 //! The earliest start that the plan has room for.
 //!
-//! A sweep goes forward through the times at which nodes give something back, and keeps a running total of what they
-//! offer. Only when that looks enough is a placement tried.
+//! The plan's openings say when and where to try. Where they mislead, because the job waits for something that they
+//! do not count, a sweep over the nodes takes over.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use sluice_config::AllocationUnit;
 use sluice_model::{Run, Timestamp};
 
-use super::{Plan, WHOLE};
-use crate::bid::{Bid, length_of};
+use super::Plan;
+use super::openings::{Chance, Need, Query};
+use super::sweep::Sweep;
+use crate::bid::Bid;
 use crate::ledger::Entry;
 use crate::offer::Offer;
 use crate::outlook::Outlook;
 use crate::party::Party;
-use crate::{NodeIndex, NodeSet, Shape, Site};
+use crate::{NodeSet, Shape, Site};
 
-/// After so many placements have failed, the sweep moves on in growing strides, so that no search takes long.
-const EXACT_ATTEMPTS: u32 = 64;
 const EXACT_JOINT_ATTEMPTS: u32 = 16;
+/// After so many reservations have been in a job's way, the sweep takes over.
+const MAX_DETOURS: u32 = 64;
+/// How many nodes a job gets to choose from, beyond twice those that it needs. A booking prefers those that come
+/// free last, which the openings' order finds, but a start those that are booked soonest.
+const SPARE_FOR_BOOKING: usize = 6;
+const SPARE_FOR_START: usize = 128;
+/// What it costs to consider a node for a booking and to enter it in the plan, in looks at a node.
+const WORK_OF_A_CANDIDATE: u64 = 4;
 
-struct Sweep<'a, 's> {
-    bid: &'s Bid<'a>,
-    site: &'s Site<'a>,
-    plan: &'s Plan,
-    length: Duration,
-    /// When each node is next worth a look.
-    looks: BinaryHeap<Reverse<(Timestamp, NodeIndex)>>,
-    /// The nodes that made an offer at their last look, and for how many tasks.
-    offering: NodeSet,
-    capacities: Vec<u32>,
-    capacity: u64,
-    work: u64,
+/// The party's runs, if it can start now and delay no booking.
+pub(super) fn start<'a>(party: &Party<'a>, site: &Site<'a>, plan: &mut Plan, work: &mut u64) -> Option<Vec<Run>> {
+    if let Some([bid]) = party.alone()
+        && let mut nodes = nodes_for(bid, site)
+        && let Some(need) = Need::of(bid, &nodes, site)
+    {
+        bid.outlook(site, site.now, bid.least_limit())?.access.narrow(&mut nodes);
+        // With `--time-min`, the nodes on which it could run longest can be anywhere.
+        let spare = (site.takes_any_nodes(&bid.shape) && bid.least_limit() == bid.limit).then_some(SPARE_FOR_START);
+        let query = Query { nodes: &nodes, times: site.now..=site.now, spare };
+        let chance = plan.openings.first_chance(&need, &query, site.now, work)?;
+        let among = &with_own_nodes(&chance, bid, &nodes) & site.ready;
+        *work += site.ledger.with_room().intersection_count(&among) as u64;
+        let runs = party.start_now(site, &among, Some(&mut *plan));
+        if runs.is_some() || !chance.is_shortlist {
+            return runs;
+        }
+    }
+    *work += site.ledger.with_room().intersection_count(site.ready) as u64;
+    party.start_now(site, site.ready, Some(plan))
 }
 
 /// Books the party at the earliest of these times that it can have, and returns its runs.
@@ -72,109 +85,69 @@ pub(super) fn book<'a>(
 fn earliest<'a>(
     bid: &Bid<'a>,
     site: &Site<'a>,
-    plan: &Plan,
+    plan: &mut Plan,
     times: RangeInclusive<Timestamp>,
     work: &mut u64,
 ) -> Option<Run> {
-    let nodes = &bid.reach(site) & site.in_service;
-    let mut sweep = Sweep {
-        bid,
-        site,
-        plan,
-        length: length_of(bid.least_limit()),
-        looks: BinaryHeap::new(),
-        offering: site.inventory.no_nodes(),
-        capacities: vec![0; site.inventory.specs().len()],
-        capacity: 0,
-        work: 0,
-    };
-    sweep.looks = nodes.ones().map(|node| Reverse((sweep.first_chance(node, *times.start()), node))).collect();
-    let found = sweep.run(times);
-    *work += sweep.work + nodes.count_ones(..) as u64;
-    found
-}
-
-impl<'a> Sweep<'a, '_> {
-    fn run(&mut self, times: RangeInclusive<Timestamp>) -> Option<Run> {
-        let (bid, site) = (self.bid, self.site);
-        let (mut time, mut failures) = (*times.start(), 0);
-        while time <= *times.end() {
-            let Some(outlook) = bid.outlook(site, time, bid.least_limit()) else {
-                time = bid.venue?.reserved.occurrence(time, site.now).filter(|next| next.start > time)?.start;
+    let (nodes, (mut from, last)) = (nodes_for(bid, site), times.into_inner());
+    if let Some(need) = Need::of(bid, &nodes, site) {
+        let spare = site.takes_any_nodes(&bid.shape).then_some(SPARE_FOR_BOOKING);
+        // The nodes that reservations leave, and when the first of those reservations ends.
+        let mut detour: Option<(NodeSet, Timestamp)> = None;
+        for _ in 0..MAX_DETOURS {
+            let (open, until) = match &detour {
+                Some((open, end)) => (open, end.minus(Duration::from_millis(1)).min(last)),
+                None => (&nodes, last),
+            };
+            let query = Query { nodes: open, times: from..=until, spare };
+            let Some(chance) = plan.openings.first_chance(&need, &query, site.now, work) else {
+                from = detour.take()?.1;
                 continue;
             };
-            let outlook = Outlook { plan: Some(self.plan), ..outlook };
-            let shape = Shape { waited: bid.shape.waited + time.since(site.now), ..bid.shape.clone() };
-            self.look_at_due_nodes(&shape, &outlook);
-            let mut next = self.looks.peek().map(|Reverse((time, _))| *time);
-            if self.looks_enough() {
-                if let Some(run) = self.try_placing(&shape, &outlook) {
-                    return Some(run);
-                }
-                let licences = shape.request.licences.iter().flat_map(|licences| &licences.items);
-                let falls = licences.filter_map(|(name, _)| self.plan.next_licence_fall(name, time));
-                let relents = shape.patience_left().map(|left| time + left);
-                next = falls.chain(next).chain(outlook.access.reopens(None)).chain(relents).min();
-                failures += 1;
-            } else if outlook.access.reopens(None).is_some() {
-                failures += 1;
+            from = chance.time;
+            let outlook = Outlook { plan: Some(&*plan), ..bid.outlook(site, from, bid.least_limit())? };
+            let among = with_own_nodes(&chance, bid, &nodes);
+            *work += among.count_ones(..) as u64 * WORK_OF_A_CANDIDATE;
+            if let Some(run) = place(bid, site, &among, &outlook) {
+                return Some(run);
             }
-            let stride = if failures > EXACT_ATTEMPTS { time.since(*times.start()) / 8 } else { Duration::ZERO };
-            time = next?.max(time + stride);
-        }
-        None
-    }
-
-    fn look_at_due_nodes(&mut self, shape: &Shape, outlook: &Outlook) {
-        let time = outlook.window.start;
-        while let Some(&Reverse((_, node))) = self.looks.peek().filter(|Reverse((due, _))| *due <= time) {
-            self.looks.pop();
-            self.look_at(node, shape, outlook);
-            let next = self.plan.next_fall(node, time).into_iter().chain(outlook.access.reopens(Some(node))).min();
-            self.looks.extend(next.map(|next| Reverse((self.first_chance(node, next), node))));
+            let mut left = open.clone();
+            outlook.access.narrow(&mut left);
+            let Some(end) = outlook.access.reopens(None).filter(|_| left != *open) else { break };
+            detour = Some((left, detour.map_or(end, |(_, earlier)| earlier.min(end))));
         }
     }
+    Sweep::search(bid, site, plan, &nodes, from..=last, work)
+}
 
-    fn look_at(&mut self, node: NodeIndex, shape: &Shape, outlook: &Outlook) {
-        let offer = if outlook.access.closes(node) { None } else { self.site.offer(node, shape, outlook) };
-        let capacity = offer.map_or(0, |offer| offer.capacity);
-        self.capacity = self.capacity - u64::from(self.capacities[node]) + u64::from(capacity);
-        self.capacities[node] = capacity;
-        self.offering.set(node, capacity > 0);
-        self.work += 1;
-    }
+fn nodes_for<'a>(bid: &Bid<'a>, site: &Site<'a>) -> NodeSet {
+    let mut nodes = bid.reach(site);
+    nodes.intersect_with(site.in_service);
+    nodes
+}
 
-    /// Skips the times at which the node has too few CPUs.
-    fn first_chance(&self, node: NodeIndex, from: Timestamp) -> Timestamp {
-        let (shape, spec) = (&self.bid.shape, &self.site.inventory.specs()[node]);
-        if self.bid.venue.is_some_and(|venue| venue.reserved.parts.contains_key(&node)) {
-            return from;
-        }
-        let cpus = u64::from(spec.cpus).saturating_sub(spec.specialised_cpus.len());
-        let least = if shape.unit == AllocationUnit::Node { cpus } else { shape.min_cpus_per_node.into() };
-        self.plan.first_fit(node, from, self.length, (cpus * WHOLE).saturating_sub(least * shape.weight_of_a_cpu()))
+/// A shortlist can lack the nodes that the job was booked on before.
+fn with_own_nodes(chance: &Chance, bid: &Bid, reach: &NodeSet) -> NodeSet {
+    let mut nodes = chance.nodes.clone();
+    if let Some(own) = bid.booking.as_ref().filter(|own| chance.is_shortlist && own.is_for(chance.time)) {
+        nodes.extend(own.nodes.iter().copied().filter(|node| reach.contains(*node)));
     }
+    nodes
+}
 
-    fn looks_enough(&self) -> bool {
-        let shape = &self.bid.shape;
-        self.capacity >= shape.tasks.unwrap_or(shape.min_nodes).into()
-            && self.offering.count_ones(..) >= shape.min_nodes as usize
-    }
+/// The job as it would be at this time.
+pub(super) fn shape_at<'a>(bid: &Bid<'a>, site: &Site, time: Timestamp) -> Shape<'a> {
+    Shape { waited: bid.shape.waited + time.since(site.now), ..bid.shape.clone() }
+}
 
-    /// The job takes the nodes that come free last, which leaves the longest gaps to others.
-    fn try_placing(&mut self, shape: &Shape, outlook: &Outlook) -> Option<Run> {
-        let (time, plan) = (outlook.window.start, self.plan);
-        let own = self.bid.booking.as_ref().filter(|booking| booking.is_for(time));
-        let rank = |offer: &Offer| {
-            let is_not_own = own.is_none_or(|own| !own.has(offer.node));
-            (is_not_own.into(), plan.last_change(offer.node, time).map_or(i64::MAX, |it| -it.seconds()), 0)
-        };
-        self.work += self.offering.count_ones(..) as u64;
-        let allocation = self.site.place(shape, &self.offering, &Outlook { rank: Some(&rank), ..outlook.clone() });
-        if allocation.is_none() {
-            // Since their last look, the window may have slid into a booking on some of them.
-            self.offering.clone().ones().for_each(|node| self.look_at(node, shape, outlook));
-        }
-        Some(self.bid.run(allocation?, time, self.bid.least_limit()))
-    }
+/// The job takes the nodes that come free last, which leaves the longest gaps to others.
+pub(super) fn place<'a>(bid: &Bid<'a>, site: &Site<'a>, among: &NodeSet, outlook: &Outlook) -> Option<Run> {
+    let (time, plan) = (outlook.window.start, outlook.plan?);
+    let own = bid.booking.as_ref().filter(|booking| booking.is_for(time));
+    let rank = |offer: &Offer| {
+        let is_not_own = own.is_none_or(|own| !own.has(offer.node));
+        (is_not_own.into(), plan.last_change(offer.node, time).map_or(i64::MAX, |it| -it.seconds()), 0)
+    };
+    let outlook = Outlook { rank: Some(&rank), ..outlook.clone() };
+    Some(bid.run(site.place(&shape_at(bid, site, time), among, &outlook)?, time, bid.least_limit()))
 }

@@ -5,10 +5,10 @@ mod units;
 
 use sluice_config::AllocationUnit;
 use sluice_model::grammar::{Megabytes, TaskSet};
-use sluice_model::{MemoryRule, NodeSpec};
+use sluice_model::{MemoryRule, NodeShare, NodeSpec};
 
 use self::units::Units;
-use crate::backfill::{Gauge, WHOLE};
+use crate::backfill::{Amounts, Gauge, WHOLE};
 use crate::gres::{Stock, Want};
 use crate::outlook::Outlook;
 use crate::{NodeIndex, Shape, Usage};
@@ -52,6 +52,39 @@ impl<'a> Offer<'a> {
         }
         offer.capacity -= offer.capacity % shape.task_group;
         (offer.capacity >= shape.base_tasks).then_some(offer)
+    }
+
+    /// Whether the node has nothing that an idle one with the same hardware would not.
+    pub fn is_typical(node: NodeIndex, outlook: &Outlook) -> bool {
+        outlook.ledger.is_none_or(|ledger| !ledger.occupied().contains(node)) && !outlook.access.divides(node)
+    }
+
+    /// The same from another node. Both have to be typical, and of one rack.
+    pub fn moved_to(self, node: NodeIndex, spec: &'a NodeSpec) -> Self {
+        Self { node, spec, ..self }
+    }
+
+    /// Whether it would give the same share as the other did. They have to be of one rack, and asked for the same.
+    pub fn would_give(&self, share: &NodeShare, like: &Self) -> bool {
+        let can_afford_it = || {
+            self.spec.gres.is_empty()
+                && !self.shape.takes_a_socket_for_each_task()
+                && share.usable_cpus <= self.affordable * self.units.usable_cpus
+                && share.memory.0 <= self.free_memory
+        };
+        [self.node, like.node].into_iter().all(|node| Self::is_typical(node, self.outlook))
+            && (self.outlook.plan.is_none() || can_afford_it())
+    }
+
+    /// What a plan has to leave free here, at the least, for so many tasks and GPUs.
+    pub fn amounts_for(&self, tasks: u32, gpus: u64) -> Amounts {
+        let (units, has) = (self.units_for(tasks, gpus), Amounts::of(self.spec, self.shape.settings));
+        let cpus = (u64::from(units) * u64::from(self.units.span)).min(has.cpus / WHOLE);
+        Amounts {
+            cpus: cpus * self.shape.weight_of_a_cpu(),
+            memory: self.memory_for(units, gpus).0.min(has.memory),
+            gpus,
+        }
     }
 
     /// The units that the job could take, in order.
@@ -98,6 +131,7 @@ impl<'a> Offer<'a> {
             0 if is_plain => self.units.count,
             _ if is_plain && self.units.span == 1 => self.free_cpus(),
             _ if is_plain && self.free_cpus() < self.units.span => 0,
+            _ if is_plain => self.usage.free_spans(self.units.span, self.units.count),
             _ => self.open_units().len() as u32,
         }
     }

@@ -29,6 +29,7 @@ mod reconfiguration;
 mod registry;
 mod replay;
 mod reservations;
+mod scale;
 mod scenario;
 mod scripts;
 mod steps;

@@ -40,9 +40,13 @@ struct Trial {
 
 impl Trial {
     fn new(seed: u64, settings: &str) -> Self {
+        Self::with_nodes(2 + seed % 4, seed, settings)
+    }
+
+    fn with_nodes(count: u64, seed: u64, settings: &str) -> Self {
         let mut random = Rng::with_seed(seed);
         let mut node = |at| (format!("n{at}"), [2 * random.u64(1..=3), 2 * random.u64(1..=3), random.u64(0..=2)]);
-        let nodes: BTreeMap<_, _> = (1..=2 + seed % 4).map(&mut node).collect();
+        let nodes: BTreeMap<_, _> = (1..=count).map(&mut node).collect();
         let lines = nodes.iter().map(|(name, [cpus, memory, gpus])| {
             let gres = if *gpus > 0 { format!("Gres=gpu:{gpus}") } else { String::new() };
             format!("NodeName={name} CPUs={cpus} RealMemory={memory}000 {gres}\n")
@@ -64,7 +68,7 @@ impl Trial {
         let mut seldom = |most| if random.u8(..4) == 0 { random.u64(1..=most) } else { 0 };
         let (gpus, licences) = (seldom(2), seldom(LICENCES));
         let each = [random.u64(1..=4), random.u64(1..=3), gpus];
-        let ask = Ask { nodes: random.usize(1..=self.nodes.len()), each, licences, minutes: random.u64(1..=20) };
+        let ask = Ask { nodes: random.usize(1..=self.nodes.len().min(5)), each, licences, minutes: random.u64(1..=20) };
         let mut words = format!("nodes={} cpus-per-task={} mem={}000 {more}", ask.nodes, each[0], each[1]);
         words += &format!(" time={} runs={}", ask.minutes, (ask.minutes * 60 * percent / 100).max(1));
         words.extend((gpus > 0).then(|| format!(" gres=gpu:{gpus}")));
@@ -107,9 +111,8 @@ impl Trial {
             .collect()
     }
 
-    /// Whether the job could run from now on beside all of these.
-    fn fits(&self, ask: Ask, uses: &[Use]) -> bool {
-        let now = self.cluster.world.now();
+    /// Whether the job could run from this time on beside all of these.
+    fn fits(&self, ask: Ask, now: Timestamp, uses: &[Use]) -> bool {
         let starts =
             uses.iter().map(|it| it.time.start).filter(|start| (now..now + minutes(ask.minutes)).contains(start));
         let moments: Vec<Timestamp> = starts.chain([now]).collect();
@@ -177,13 +180,37 @@ fn no_job_waits_that_could_run_harmlessly() {
             let running = trial.jobs.keys().filter(|job| !waiting.contains(job));
             let mut uses: Vec<Use> = running.filter_map(|job| trial.use_of(*job)).collect();
             for job in waiting {
-                assert!(!trial.fits(trial.jobs[&job], &uses), "seed {seed}: job {job} could start");
+                assert!(
+                    !trial.fits(trial.jobs[&job], trial.cluster.world.now(), &uses),
+                    "seed {seed}: job {job} could start"
+                );
                 uses.extend(trial.use_of(job));
                 checked += 1;
             }
         }
     }
     assert!(checked > 1000, "{checked}");
+}
+
+#[test]
+fn each_job_is_booked_at_the_earliest_time_that_has_room() {
+    let mut checked = 0;
+    for seed in 0..SEEDS / 10 {
+        let mut trial = Trial::with_nodes(4 + seed * 4, seed, "");
+        (0..60).for_each(|_| _ = trial.submit(100, ""));
+        trial.cluster.pass(seconds(2));
+        let waiting = trial.waiting();
+        let running = trial.jobs.keys().filter(|job| !waiting.contains(job));
+        let mut uses: Vec<Use> = running.filter_map(|job| trial.use_of(*job)).collect();
+        for booked in waiting.iter().map(|job| trial.use_of(*job).unwrap()) {
+            let ends: BTreeSet<Timestamp> = uses.iter().map(|it| it.time.end).collect();
+            let earliest = ends.into_iter().find(|time| trial.fits(booked.ask, *time, &uses));
+            assert_eq!(earliest, Some(booked.time.start), "seed {seed}");
+            uses.push(booked);
+            checked += 1;
+        }
+    }
+    assert!(checked > 150, "{checked}");
 }
 
 #[test]

@@ -83,7 +83,15 @@ impl Simulation {
         };
         self.note(fault);
         let reply = self.world.send(&asking.caller, asking.key, kept, asking.change);
-        require(reply == expected, || format!("a kept key got {reply:?}, and not {expected:?}"))
+        let is_same = match (&reply, &expected) {
+            // A receipt holds only the first refusals.
+            (Reply::Controlled(first), Reply::Controlled(all)) => {
+                first.is_empty() == all.is_empty()
+                    && first.iter().zip(all).all(|(kept, given)| (kept.0.id, &kept.1) == (given.0.id, &given.1))
+            }
+            _ => reply == expected,
+        };
+        require(is_same, || format!("a kept key got {reply:?}, and not {expected:?}"))
     }
 
     pub(super) fn answer(&mut self, Answer { key, copy, reply }: Answer) -> Check {

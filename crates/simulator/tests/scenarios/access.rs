@@ -124,6 +124,7 @@ fn who_may_manage_the_cluster() {
         ("ar", Request::Query(Query::Reconfigure)),
         ("ar", Request::Succession(Succession::TakeOver)),
         ("ar", Request::Succession(Succession::Dismiss)),
+        ("nr", Request::Relay),
         ("nr", change(Change::ClaimNode(claim.into()))),
     ] {
         assert_eq!(allowed("", |cluster| cluster.caller.may_send(&request).is_ok()), who, "{request:?}");

@@ -117,10 +117,15 @@ impl Engine {
                 _ = self.inputs.recv_many(&mut arrived, WAITING_INPUTS), if has_room => {}
                 () = tokio::time::sleep(sleep) => {}
             }
-            self.set_clock();
+            // A discarded receipt is no news: it goes with the next commit. A stream of them must not stop the clock.
+            let is_tidying = !arrived.is_empty() && arrived.iter().all(|input| matches!(input, Input::Received(_)));
+            let is_tidying = is_tidying && Timestamp::now() < self.last_turn + sleep;
+            if !is_tidying {
+                self.set_clock();
+            }
             self.cluster.set_history_backlog(self.context.accounting.backlog());
             arrived.drain(..).for_each(|input| self.apply(input));
-            has_news = true;
+            has_news |= !is_tidying;
         }
         Ok(())
     }

@@ -202,7 +202,7 @@ async fn order_for(context: &Arc<Context>, delivery: Delivery) -> Result<Order, 
 }
 
 async fn program(context: &Arc<Context>, launch: &BatchLaunch) -> Option<BatchProgram> {
-    let JobKind::Batch { script, environment } = launch.job.spec.kind else { return None };
+    let JobKind::Batch { script, environment } = *launch.job.spec.kind else { return None };
     let owner = &launch.job.spec.owner;
     Some(BatchProgram {
         script: blobs::fetch(context, script).await?,

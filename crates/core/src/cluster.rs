@@ -165,9 +165,9 @@ impl Cluster {
                 Timer::TimeSlice => self.rotate(),
                 Timer::Reservations => self.review_reservations(),
                 Timer::Accounts(chore) => self.do_chore(chore),
-                Timer::Receipt(id) => self.receipts.discard(id),
             }
         }
+        self.receipts.discard_ended(now);
     }
 
     pub fn set_rank(&mut self, rank: Rank) {
@@ -182,7 +182,7 @@ impl Cluster {
     pub fn next_due(&self) -> Option<Timestamp> {
         let starts = (self.has_starts_left || self.has_power_work()).then_some(self.now);
         let queue = self.queue.next_due(&self.site()).filter(|_| self.starts_jobs());
-        [starts, self.timers.next_due(), queue].into_iter().flatten().min()
+        [starts, self.timers.next_due(), self.receipts.next_end(), queue].into_iter().flatten().min()
     }
 
     /// Frees the jobs whose dependencies are met, and starts those whose turn it is.

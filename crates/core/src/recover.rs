@@ -124,7 +124,7 @@ impl Cluster {
         for job in unfinished {
             self.begin_prologs(&job);
             self.begin_controller_epilog(&job);
-            if job.spec.kind == JobKind::Attended && job.leads() {
+            if *job.spec.kind == JobKind::Attended && job.leads() {
                 self.attend(Attended::job(job.id), Attendance::Unknown);
             }
             if job.awaited.is_some() {

@@ -16,10 +16,12 @@ impl Timestamp {
         Self::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
     }
 
+    #[inline]
     const fn from_milliseconds(milliseconds: i64) -> Self {
         Self(NonZeroU64::MIN.saturating_add(milliseconds.abs_diff(i64::MIN).saturating_sub(1)))
     }
 
+    #[inline]
     const fn milliseconds(self) -> i64 {
         i64::MIN.wrapping_add_unsigned(self.0.get())
     }
@@ -33,10 +35,12 @@ impl Timestamp {
     }
 
     /// Zero if `earlier` is in fact later, as it can be after the clock was set back.
+    #[inline]
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(self.milliseconds().saturating_sub(earlier.milliseconds()).try_into().unwrap_or(0))
     }
 
+    #[inline]
     pub fn minus(self, duration: Duration) -> Self {
         Self::from_milliseconds(self.milliseconds().saturating_sub(milliseconds(duration)))
     }
@@ -57,6 +61,7 @@ impl fmt::Debug for Timestamp {
 impl Add<Duration> for Timestamp {
     type Output = Self;
 
+    #[inline]
     fn add(self, duration: Duration) -> Self {
         Self::from_milliseconds(self.milliseconds().saturating_add(milliseconds(duration)))
     }
@@ -74,6 +79,7 @@ impl<C> Decode<'_, C> for Timestamp {
     }
 }
 
+#[inline]
 fn milliseconds(duration: Duration) -> i64 {
     duration.as_millis().try_into().unwrap_or(i64::MAX)
 }

@@ -22,6 +22,7 @@ use triomphe::ThinArc;
 pub struct Text(ThinArc<(), u8>);
 
 impl Text {
+    #[inline]
     pub fn as_bytes(&self) -> &[u8] {
         &self.0.slice
     }
@@ -38,6 +39,7 @@ impl Text {
 impl Deref for Text {
     type Target = [u8];
 
+    #[inline]
     fn deref(&self) -> &[u8] {
         self.as_bytes()
     }
@@ -51,14 +53,16 @@ impl Default for Text {
 }
 
 impl PartialEq for Text {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.as_bytes() == other.as_bytes()
+        std::ptr::eq(self.as_bytes(), other.as_bytes()) || self.as_bytes() == other.as_bytes()
     }
 }
 
 impl Eq for Text {}
 
 impl Ord for Text {
+    #[inline]
     fn cmp(&self, other: &Self) -> Ordering {
         self.as_bytes().cmp(other.as_bytes())
     }
@@ -126,6 +130,7 @@ impl<C> Decode<'_, C> for Text {
 pub struct Name(ArcStr);
 
 impl Name {
+    #[inline]
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -134,12 +139,14 @@ impl Name {
 impl Deref for Name {
     type Target = str;
 
+    #[inline]
     fn deref(&self) -> &str {
         &self.0
     }
 }
 
 impl Borrow<str> for Name {
+    #[inline]
     fn borrow(&self) -> &str {
         &self.0
     }

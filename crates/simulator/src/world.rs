@@ -393,7 +393,7 @@ impl World {
 
     /// `None` if the job has left the list since.
     fn launch_order(&self, launch: BatchLaunch) -> Option<Order> {
-        let JobKind::Batch { script, environment } = launch.job.spec.kind else {
+        let JobKind::Batch { script, environment } = *launch.job.spec.kind else {
             unreachable!("only scripts are launched")
         };
         let stored = |id| self.disk.blobs.get(&id).cloned();

@@ -22,6 +22,10 @@ pub struct StoredEntry {
 }
 
 impl StoredEntry {
+    pub fn encoded(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub fn decode(&self) -> Result<HistoryEntry, minicbor::decode::Error> {
         minicbor::decode(&self.bytes)
     }

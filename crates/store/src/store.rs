@@ -27,7 +27,11 @@ impl OnDamage {
     pub(crate) fn passes(self, is_sound: bool, flaw: &'static str) -> Result<bool, Fault> {
         match self {
             Self::Refuse if !is_sound => Err(Fault::Damaged(minicbor::decode::Error::message(flaw))),
-            _ => Ok(is_sound),
+            Self::Skip if !is_sound => {
+                tracing::error!("skipped a damaged part of the state: {flaw}");
+                Ok(false)
+            }
+            _ => Ok(true),
         }
     }
 }

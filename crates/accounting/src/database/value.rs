@@ -12,6 +12,8 @@ use super::Error;
 /// In bytes. MySQL indexes nothing much longer.
 pub(super) const LONGEST_LABEL: usize = 255;
 
+const USUAL_RECORD_BYTES: usize = 512;
+
 /// The type of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -37,7 +39,9 @@ pub enum Value {
 
 impl Value {
     pub fn cbor(record: &impl Encode<()>) -> Self {
-        Self::Bytes(minicbor::to_vec(record).expect("a vector takes any record"))
+        let mut bytes = Vec::with_capacity(USUAL_RECORD_BYTES);
+        minicbor::encode(record, &mut bytes).expect("a vector takes any record");
+        Self::Bytes(bytes)
     }
 
     /// No text makes a database refuse it, as that would hold up all history behind it.

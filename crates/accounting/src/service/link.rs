@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use sluice_model::accounting::{HistoryEntry, Registry, RegistryChange};
 use sluice_model::message::accounting::{Hello, Push, Reply, Shipment};
-use sluice_model::{Cause, JobId, Name, Nonce};
+use sluice_model::{Cause, JobId, Name, Nonce, Text};
 use sluice_protocol::{Receiver, Sender};
 use tokio::sync::watch;
 use tokio::time::timeout_at;
@@ -157,19 +157,30 @@ impl Link<'_> {
     }
 
     /// The entries and the watermark are one transaction, so each entry is applied once.
-    async fn apply(&self, entries: Vec<(u64, HistoryEntry)>, through: u64) -> Result<(), Error> {
+    async fn apply(&self, entries: Vec<(u64, Text)>, through: u64) -> Result<(), Error> {
         let started = Instant::now();
         let mut transaction = self.service.database.transaction().await?;
         // This waits out a commit that an earlier connection has under way.
         history::lock(&mut transaction, self.cluster).await?;
         let applied = watermark(&mut transaction, self.cluster).await?.unwrap_or(0);
-        let entries: Vec<_> = entries.into_iter().filter(|(number, _)| *number > applied).map(|(_, it)| it).collect();
+        let entries = entries.iter().filter(|(number, _)| *number > applied).filter_map(|(_, it)| decode(it));
+        let entries = entries.collect::<Result<_, _>>()?;
         crate::reports::apply_and_recount(&mut transaction, &self.service.registry(), self.cluster, entries).await?;
         transaction.upsert(&WATERMARKS, vec![values![self.cluster, through.max(applied)]]).await?;
         transaction.commit().await?;
         lock(&self.service.statistics).count("DBD_SEND_MULT_MSG", self.caller.uid, started.elapsed());
         Ok(())
     }
+}
+
+/// An entry is empty where the outbox was damaged, which must not hold up those behind it. Any other that cannot be read
+/// may be of a later release, and has to stay in the outbox.
+fn decode(entry: &[u8]) -> Option<Result<HistoryEntry, Error>> {
+    if entry.is_empty() {
+        tracing::error!("the history lacks a commit, which was damaged in the controller's state");
+        return None;
+    }
+    Some(minicbor::decode(entry).map_err(|error| Error::Damaged(error.to_string())))
 }
 
 /// An entry that no longer concerns the cluster is removed from it. Removals come first.

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::fmt::Display;
+use std::io::Write;
 use std::time::Duration;
 
 use bstr::ByteVec;
@@ -67,10 +68,10 @@ impl<'a> Cell<'a> {
         match *self {
             Self::Bytes(ref bytes) => line.push_str(bytes),
             Self::Hosts(ref hosts) => line.push_str(hosts),
-            Self::Number(number) => line.push_str(number.to_string()),
+            Self::Number(number) => _ = write!(line, "{number}"),
             Self::Time(Some(time)) => line.push_str(style.time.format(time)),
             Self::Time(None) => Self::NOT_APPLICABLE.write(style, line),
-            Self::Span(span) => line.push_str(Compact(span).to_string()),
+            Self::Span(span) => _ = write!(line, "{}", Compact(span)),
             Self::Limit(limit) => line.push_str(limit.to_string()),
             Self::Memory(size) if style.units == Units::Original => line.push_str(size.unconverted().to_string()),
             Self::Memory(size) => line.push_str(size.to_string()),

@@ -1,7 +1,5 @@
 //! `-o '%[.][size]letter suffix'` and `-O name[:[.][size][suffix]],...`. Sizes count bytes, as they do in Slurm.
 
-use std::iter;
-
 use bstr::ByteSlice;
 use sluice_model::Text;
 
@@ -174,7 +172,10 @@ impl Size {
                     line.truncate(start + width);
                 }
                 let padding = (start + width).saturating_sub(line.len());
-                line.splice(start..start, iter::repeat_n(b' ', padding));
+                let end = line.len();
+                line.resize(end + padding, b' ');
+                line.copy_within(start..end, start + padding);
+                line[start..start + padding].fill(b' ');
             }
         }
     }

@@ -10,7 +10,10 @@ use sluice_protocol::{Client, ClientError};
 
 use crate::console::Failure;
 
-pub fn jobs(client: &mut Client, filter: &mut JobFilter) -> Result<Vec<JobView>, Failure> {
+/// Each is boxed, so that it stays where it is as the list grows and is arranged.
+pub type Views = Vec<Box<JobView>>;
+
+pub fn jobs(client: &mut Client, filter: &mut JobFilter) -> Result<Views, Failure> {
     match (with_host_names(client, filter, views)?, filter.jobs.as_slice()) {
         // A task that does not exist is an error only if its job does not either.
         (Err(ClientError::Refused(refusal)), [job]) if refusal.cause == Cause::InvalidJobId && job.tasks.is_some() => {
@@ -21,16 +24,17 @@ pub fn jobs(client: &mut Client, filter: &mut JobFilter) -> Result<Vec<JobView>,
     .map_err(load_failure)
 }
 
-fn views(client: &mut Client, filter: &JobFilter) -> Result<Vec<JobView>, ClientError> {
-    let (mut views, mut elders) = (Vec::new(), Vec::new());
+fn views(client: &mut Client, filter: &JobFilter) -> Result<Views, ClientError> {
+    let (mut views, mut elders) = (Views::new(), Vec::new());
     for reply in client.query(Query::AbridgedJobs(filter.clone()))? {
         match reply? {
             Reply::Job(view) => {
                 elders.push(views.len());
-                views.push(*view);
+                views.push(view);
             }
-            Reply::Sibling(sibling) if let Some(&elder) = elders.get(sibling.elder as usize) => {
-                views.push(sibling.view(&views[elder]));
+            Reply::Sibling(sibling) if let Some(elder) = elders.get_mut(sibling.family as usize) => {
+                let elder = std::mem::replace(elder, views.len());
+                views.push(sibling.view(&views[elder]).into());
             }
             _ => return Err(ClientError::unexpected_reply()),
         }

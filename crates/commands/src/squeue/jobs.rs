@@ -19,7 +19,7 @@ use crate::console::{self, Failure, Output};
 
 #[derive(Clone)]
 pub struct JobRow {
-    view: JobView,
+    view: Box<JobView>,
     pub context: Rc<Context>,
     /// The tasks that this line stands for, in place of the record's own.
     pub part: Option<ArrayPart>,
@@ -112,7 +112,7 @@ pub fn list(options: Options, out: &mut Output) -> Result<(), Failure> {
     })
 }
 
-pub fn rows(views: Vec<JobView>, options: &Options, context: Context) -> Vec<JobRow> {
+pub fn rows(views: fetch::Views, options: &Options, context: Context) -> Vec<JobRow> {
     let (context, count) = (Rc::new(context), views.len());
     let views = views.into_iter().filter(|view| Some(view.job.owner().uid) != options.excluded_user);
     let names_tasks = options.names_tasks();
@@ -169,7 +169,11 @@ pub fn split_by_partition(rows: Vec<JobRow>, wanted: &[Name], tiers: &HashMap<Na
     let split = |row: &JobRow| -> Vec<_> {
         let names = row.partitions().iter().filter(|name| wanted.is_empty() || wanted.contains(name));
         let line = |name: &Name| JobRow {
-            view: JobView { priority: row.priorities.get(name).copied().unwrap_or(row.priority), ..row.view.clone() },
+            view: JobView {
+                priority: row.priorities.get(name).copied().unwrap_or(row.priority),
+                ..JobView::clone(row)
+            }
+            .into(),
             context: Rc::clone(&row.context),
             part: row.part.clone(),
             other_reasons: row.other_reasons.clone(),

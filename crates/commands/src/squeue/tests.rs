@@ -25,7 +25,7 @@ fn pending(id: u32, reason: Reason) -> JobView {
     let kind = JobKind::Batch { script: BlobId::default(), environment: BlobId::default() };
     let job = Job {
         id: JobId(id),
-        spec: JobSpec { owner: owner.into(), kind, request }.into(),
+        spec: JobSpec { owner: owner.into(), kind: kind.into(), request }.into(),
         phase: Phase::Pending,
         array: None,
         hold: None,
@@ -102,7 +102,7 @@ fn squeue(args: &[&str], views: &[JobView]) -> String {
     let (layout, order) = arrangement(&options, &job_columns::CATALOG, "job").expect("a valid format");
     let filter = options.filter().expect("a filter that can match");
     let context = Context { now: NOW, ..Context::new(&options, &"test".into()) };
-    let mut rows = jobs::rows(views.to_vec(), &options, context);
+    let mut rows = jobs::rows(views.iter().cloned().map(Box::new).collect(), &options, context);
     if options.splits_partitions {
         rows = jobs::split_by_partition(rows, &filter.partitions, &HashMap::from([("urgent".into(), 5)]));
     }

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluice_config::AccountingStorage;
-use sluice_model::accounting::{HistoryEntry, Registry, RegistryChange};
+use sluice_model::accounting::{Registry, RegistryChange};
 use sluice_model::message::accounting::{Hello, Push, Reply, Request, Shipment};
 use sluice_model::{Name, Nonce, Text, TresKind};
 use sluice_protocol::{Authenticator, Endpoint, Error, Receiver, Sender};
-use sluice_store::StoredEntry;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::News;
@@ -19,7 +18,7 @@ use crate::engine::Input;
 /// How long entries gather before they are shipped, unless somebody waits for them. Few large commits cost the job
 /// rate far less than many small ones.
 const GATHERING: Duration = Duration::from_millis(500);
-const BATCH_BYTES: usize = 1 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 const PIPE_BYTES: usize = 256 << 10;
 
@@ -197,16 +196,11 @@ async fn ship(
         due_through = progress.borrow().outbox.last_number;
         let stored = on_store(context, |store| store.oldest_entries(BATCH_BYTES)).await?;
         let through = stored.last().map_or(applied, |entry| entry.number);
-        let shipment = Shipment::History { entries: stored.iter().filter_map(decode).collect(), through };
+        let entries = stored.iter().map(|entry| (entry.number, entry.encoded().into())).collect();
+        let shipment = Shipment::History { entries, through };
         sender.lock().await.send(&shipment).await?;
         applied = confirmed.recv().await.ok_or(Error::Closed)?;
     }
-}
-
-/// A damaged entry must not hold up those behind it.
-fn decode(stored: &StoredEntry) -> Option<(u64, HistoryEntry)> {
-    let entry = stored.decode().inspect_err(|error| tracing::error!("skipped a damaged accounting record: {error}"));
-    Some((stored.number, entry.ok()?))
 }
 
 async fn on_store<T: Send + 'static>(

@@ -141,6 +141,10 @@ impl Life<'_> {
         runtime.shutdown_timeout(STRAGGLERS);
 
         self.config = context.snapshot().files();
+        if matches!(ending, Ok(Ending::Stop)) {
+            // Freeing millions of jobs would hold up the exit for seconds.
+            std::mem::forget(context.snapshot());
+        }
         run_program(self.config.settings.failover.off_program.as_deref());
         if ending.is_ok() {
             Note::Stopped.leave(&self.config.settings);

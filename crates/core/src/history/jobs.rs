@@ -85,7 +85,7 @@ impl Cluster {
         let (request, owner, run) = (job.request(), job.owner(), job.run());
         let began = run.and_then(|run| run.trail.resized);
         let begin = request.begin.filter(|_| job.hold.is_none() && job.awaited.is_none());
-        let (script, environment) = match job.spec.kind {
+        let (script, environment) = match *job.spec.kind {
             JobKind::Batch { script, environment } => (Some(script), Some(environment)),
             JobKind::Attended | JobKind::Unattended => (None, None),
         };

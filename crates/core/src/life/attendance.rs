@@ -68,7 +68,7 @@ impl Cluster {
             (Some(number), Some(run)) if matches!(job.phase, Phase::Running(_)) => {
                 self.end_step(StepId { run: run.id, number }, EndCause::Killed)
             }
-            (None, _) if job.spec.kind == JobKind::Attended && job.leads() => self.end(job, Outcome::Abandoned, None),
+            (None, _) if *job.spec.kind == JobKind::Attended && job.leads() => self.end(job, Outcome::Abandoned, None),
             _ => {}
         }
     }

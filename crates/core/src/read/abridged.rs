@@ -1,10 +1,11 @@
 //! A listing in which a waiting job that is like an earlier one is given by how it differs.
 
 use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
 
 use sluice_model::grammar::TimeLimit;
 use sluice_model::message::{JobFilter, Particulars, Reply, Sibling};
-use sluice_model::{Job, Name, Refusal, Shared};
+use sluice_model::{Hold, Job, JobSpec, Name, Refusal};
 use sluice_scheduler::shown_priority;
 
 use crate::{Caller, Cluster};
@@ -20,7 +21,7 @@ struct Family {
     charge: usize,
     partition: Name,
     time_limit: Option<TimeLimit>,
-    is_held: bool,
+    hold: Option<Discriminant<Hold>>,
 }
 
 impl Family {
@@ -35,7 +36,7 @@ impl Family {
             charge: request.charge.address(),
             partition: partition.clone(),
             time_limit: request.time_limit,
-            is_held: job.hold.is_some(),
+            hold: job.hold.as_ref().map(discriminant),
         })
     }
 }
@@ -47,31 +48,32 @@ impl Cluster {
         caller: &'a Caller,
         filter: &'a JobFilter,
     ) -> Result<impl Iterator<Item = Reply> + Send + 'a, Refusal> {
-        let (mut elders, mut views) = (HashMap::<_, (u32, Shared<Job>), foldhash::fast::RandomState>::default(), 0);
+        let (mut elders, mut views) = (HashMap::<_, (u32, JobSpec), foldhash::fast::RandomState>::default(), 0);
         Ok(self.pick_listed(self.selector(caller, filter)?)?.map(move |pick| {
             let job = pick.narrowed();
             if let Some(family) = Family::of(&job) {
-                if let Some(sibling) = elders.get(&family).and_then(|(place, elder)| self.sibling(&job, *place, elder))
+                if let Some(sibling) =
+                    elders.get_mut(&family).and_then(|(place, elder)| self.sibling(&job, *place, elder))
                 {
                     return Reply::Sibling(sibling.into());
                 }
                 if elders.len() >= MOST_ELDERS {
                     elders.clear();
                 }
-                elders.insert(family, (views, job.clone()));
+                elders.insert(family, (views, JobSpec::clone(&job.spec)));
             }
             views += 1;
             Reply::Job(self.job_view(job).into())
         }))
     }
 
-    fn sibling(&self, job: &Job, place: u32, elder: &Job) -> Option<Sibling> {
-        let particulars = Particulars::between(&elder.spec, &job.spec).filter(|_| job.hold == elder.hold)?;
+    fn sibling(&self, job: &Job, place: u32, elder: &mut JobSpec) -> Option<Sibling> {
+        let particulars = Particulars::follow(elder, &job.spec)?;
         let site = self.site();
         let pool = site.pool(job.partitions().first()?)?;
         let (expected_start, expected_nodes) = self.expectation(job);
         Some(Sibling {
-            elder: place,
+            family: place,
             job: job.clone().with_spec(particulars),
             reason: self.reason(job),
             priority: if job.hold.is_some() { 0 } else { shown_priority(job, pool, &site) },

@@ -20,7 +20,7 @@ impl Cluster {
         self.check_new_jobs(caller.uid(), [&request], 1)?;
         request.charge.make_mut().waivers |= Waivers::EVERY_LIMIT;
 
-        let spec = JobSpec { owner: caller.user.clone(), kind: JobKind::Unattended, request };
+        let spec = JobSpec { owner: caller.user.clone(), kind: JobKind::Unattended.into(), request };
         let job = Job { eligible: Some(self.now), ..Job::new(self.next_job_id(), spec.into(), self.now) };
         let company = |id| company(&self.jobs, &self.arrays, id);
         let (run, mut victims) =

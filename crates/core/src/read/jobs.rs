@@ -57,7 +57,7 @@ impl Cluster {
 
     pub fn script_of(&self, caller: &Caller, named: &JobRef) -> Result<BlobId, Cause> {
         let job = self.pick_named(named).next().ok_or(Cause::InvalidJobId)?.job;
-        match job.spec.kind {
+        match *job.spec.kind {
             _ if !caller.may_control(&job) => Err(Cause::InvalidUser),
             JobKind::Batch { script, .. } => Ok(script),
             JobKind::Attended | JobKind::Unattended => Err(Cause::ScriptMissing),

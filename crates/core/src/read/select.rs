@@ -206,9 +206,10 @@ impl Cluster {
 
     /// In order of id.
     pub(crate) fn pick_unfinished<'a>(&'a self, selector: Selector<'a>) -> impl Iterator<Item = Pick> + Send {
-        let candidates: Box<dyn Iterator<Item = &Shared<Job>> + Send> = match selector.users.is_empty() {
-            true => Box::new(self.jobs.unfinished()),
-            false => {
+        let candidates: Box<dyn Iterator<Item = &Shared<Job>> + Send> = match selector.users.iter().next() {
+            None => Box::new(self.jobs.unfinished()),
+            Some(user) if selector.users.len() == 1 => Box::new(self.jobs.unfinished_of(*user)),
+            Some(_) => {
                 let of_users = selector.users.iter().flat_map(|user| self.jobs.unfinished_of(*user));
                 let ids: BTreeSet<JobId> = of_users.map(|job| job.id).collect();
                 Box::new(ids.into_iter().filter_map(|id| self.jobs.get(id)))

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use sluice_model::{Job, JobId, Record, RecordKey, Shared};
 use sluice_scheduler::{Holding, Ledger};
 
+use super::Timer;
 use super::save::is_queued;
-use super::{Jobs, Timer};
 use crate::Cluster;
 
 impl Cluster {
@@ -37,7 +37,7 @@ impl Cluster {
     pub fn audit(&self) -> Result<(), String> {
         let inventory = &self.nodes.inventory;
         let mut ledger = Ledger::new(inventory);
-        let mut jobs = Jobs::default();
+        let mut jobs = self.jobs.emptied();
         let mut tenancies = imbl::OrdSet::new();
         let mut queued: Vec<JobId> = Vec::new();
         for job in self.jobs.all() {

@@ -1,7 +1,7 @@
 //! The job records, and the ways of finding them.
 
 use imbl::{OrdMap, OrdSet};
-use sluice_model::grammar::TaskSet;
+use sluice_model::grammar::{Dependency, TaskSet};
 use sluice_model::{ArrayPart, ArrayTasks, Component, Job, JobId, Name, Phase, Shared, Text, Timestamp, Uid};
 use sluice_scheduler::{Holding, Roster};
 
@@ -11,7 +11,10 @@ const LAST_ID: JobId = JobId(u32::MAX);
 pub(crate) struct Jobs {
     records: OrdMap<JobId, Shared<Job>>,
     unfinished: OrdSet<JobId>,
+    by_user: OrdSet<(Uid, JobId)>,
+    /// Only of `singleton_users`, as this is the dearest index and few need it.
     namesakes: OrdSet<Namesake>,
+    singleton_users: OrdSet<Uid>,
     /// By partition, those that hold an allocation.
     holders: OrdSet<(Name, JobId)>,
     yielded: OrdSet<JobId>,
@@ -67,6 +70,10 @@ fn namesake(job: &Job) -> Option<Namesake> {
         arrival: job.arrival,
         job: job.id,
     })
+}
+
+fn is_singleton(job: &Job) -> bool {
+    job.awaited.as_ref().is_some_and(|awaited| awaited.unfulfilled.contains(&Dependency::Singleton))
 }
 
 fn holder(job: &Job) -> Option<(Name, JobId)> {
@@ -135,8 +142,7 @@ impl Jobs {
     }
 
     pub fn unfinished_of(&self, user: Uid) -> impl Iterator<Item = &Shared<Job>> {
-        let from_first = self.namesakes.range(Namesake { user, ..Namesake::default() }..);
-        from_first.take_while(move |entry| entry.user == user).filter_map(|entry| self.get(entry.job))
+        self.by_user.range((user, JobId(0))..=(user, LAST_ID)).filter_map(|(_, id)| self.get(*id))
     }
 
     /// Those that are still listed. An id that has come round again is another job's.
@@ -145,7 +151,7 @@ impl Jobs {
         listed.filter(move |job| job.component.map(|own| (own.leader, own.count)) == of.map(|of| (of.leader, of.count)))
     }
 
-    /// The job that the user's other jobs of this name wait for, if they are singletons.
+    /// The job that the user's singletons of this name wait for. `None` if the user has had no singleton.
     pub fn first_namesake(&self, user: Uid, name: &Text) -> Option<JobId> {
         let first = self.namesakes.range(Namesake { user, name: name.clone(), ..Namesake::default() }..).next();
         first.filter(|entry| entry.user == user && entry.name == *name).map(|entry| entry.job)
@@ -162,16 +168,16 @@ impl Jobs {
     }
 
     pub fn replace(&mut self, before: Option<&Job>, after: Option<&Shared<Job>>) {
-        let (old_entry, new_entry) = (before.and_then(namesake), after.and_then(|job| namesake(job)));
+        self.follow_names(before, after.map(|job| &**job));
+        let unfinished = |job: &Job| (!job.has_ended()).then(|| (job.owner().uid, job.id));
+        let (old_entry, new_entry) = (before.and_then(unfinished), after.and_then(|job| unfinished(job)));
         if old_entry != new_entry {
             if let Some(entry) = old_entry {
-                self.unfinished.remove(&entry.job);
-                self.namesakes.remove(&entry);
+                self.unfinished.remove(&entry.1);
+                self.by_user.remove(&entry);
             }
-            if let Some(entry) = new_entry {
-                self.unfinished.insert(entry.job);
-                self.namesakes.insert(entry);
-            }
+            self.unfinished.extend(new_entry.map(|(_, id)| id));
+            self.by_user.extend(new_entry);
         }
         let (held, holds) = (before.and_then(holder), after.and_then(|job| holder(job)));
         if held != holds {
@@ -198,6 +204,26 @@ impl Jobs {
             (Some(job), None) => _ = self.records.remove(&job.id),
             (None, None) => {}
         }
+    }
+
+    fn follow_names(&mut self, before: Option<&Job>, after: Option<&Job>) {
+        let Some(user) = after.or(before).map(|job| job.owner().uid) else { return };
+        if after.is_some_and(is_singleton) && self.singleton_users.insert(user).is_none() {
+            let entries: Vec<_> = self.unfinished_of(user).filter_map(|job| namesake(job)).collect();
+            self.namesakes.extend(entries);
+        }
+        if self.singleton_users.contains(&user) {
+            let (old_entry, new_entry) = (before.and_then(namesake), after.and_then(namesake));
+            if old_entry != new_entry {
+                old_entry.iter().for_each(|entry| _ = self.namesakes.remove(entry));
+                self.namesakes.extend(new_entry);
+            }
+        }
+    }
+
+    /// With no job, but ready to index them as this does.
+    pub fn emptied(&self) -> Self {
+        Self { singleton_users: self.singleton_users.clone(), ..Self::default() }
     }
 
     fn join_array(&mut self, job: &Job) {

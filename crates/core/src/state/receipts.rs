@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use imbl::{OrdMap, OrdSet, Vector};
 use sluice_model::message::Reply;
-use sluice_model::{Cause, Fingerprint, Keeping, ReceiptId, Record, Timestamp, Uid};
+use sluice_model::{Cause, Fingerprint, Keeping, ReceiptId, Record, Shared, Timestamp, Uid};
 
-use super::Timer;
 use crate::Cluster;
 
 /// Far longer than a client goes on retrying. It counts anew from each start of the controller.
@@ -28,9 +27,17 @@ fn abridged(reply: Reply) -> Reply {
     Reply::Controlled(first.collect())
 }
 
+#[derive(Debug)]
+struct Receipt {
+    reply: Reply,
+    keeping: Option<Keeping>,
+    end: Timestamp,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Receipts {
-    replies: OrdMap<ReceiptId, (Reply, Option<Keeping>)>,
+    replies: OrdMap<ReceiptId, Shared<Receipt>>,
+    by_end: OrdSet<(Timestamp, ReceiptId)>,
     /// Each user's kept receipts, the oldest first.
     kept: OrdMap<Uid, OrdSet<(Timestamp, ReceiptId)>>,
     /// Still in the store. Deleting them is not worth a commit, so it waits for one.
@@ -39,17 +46,29 @@ pub(crate) struct Receipts {
 
 impl Receipts {
     pub fn record(&self, id: ReceiptId) -> Option<Record> {
-        self.replies.get(&id).map(|(reply, keeping)| Record::Receipt(id, reply.clone(), *keeping))
+        self.replies.get(&id).map(|receipt| Record::Receipt(id, receipt.reply.clone(), receipt.keeping))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = ReceiptId> {
         self.replies.keys().copied()
     }
 
-    pub fn discard(&mut self, id: ReceiptId) {
-        let Some((_, keeping)) = self.replies.remove(&id) else { return };
+    pub fn next_end(&self) -> Option<Timestamp> {
+        self.by_end.get_min().map(|(end, _)| *end)
+    }
+
+    pub fn discard_ended(&mut self, now: Timestamp) {
+        while let Some(&(end, id)) = self.by_end.get_min().filter(|(end, _)| *end <= now) {
+            self.by_end.remove(&(end, id));
+            self.discard(id);
+        }
+    }
+
+    fn discard(&mut self, id: ReceiptId) {
+        let Some(receipt) = self.replies.remove(&id) else { return };
+        self.by_end.remove(&(receipt.end, id));
         self.discarded.push_back(id);
-        if let Some((keeping, kept)) = keeping.zip(self.kept.get_mut(&id.0)) {
+        if let Some((keeping, kept)) = receipt.keeping.zip(self.kept.get_mut(&id.0)) {
             kept.remove(&(keeping.until, id));
         }
     }
@@ -67,29 +86,25 @@ impl Receipts {
 impl Cluster {
     /// The reply to a change that has been made under this key, or a refusal if that was another change.
     pub fn receipt(&self, id: ReceiptId, change: Option<Fingerprint>) -> Option<Reply> {
-        let (reply, keeping) = self.receipts.replies.get(&id)?;
+        let Receipt { reply, keeping, .. } = &**self.receipts.replies.get(&id)?;
         let is_same = keeping.map(|keeping| keeping.change) == change;
         Some(if is_same { reply.clone() } else { Reply::Refused(Cause::KeyReused.into()) })
     }
 
     /// The client has its reply, and sent no other copy of the request. A kept receipt stays.
     pub fn discard_receipt(&mut self, id: ReceiptId) {
-        if matches!(self.receipts.replies.get(&id), Some((_, None))) {
-            self.end_receipt(id);
+        if self.receipts.replies.get(&id).is_some_and(|receipt| receipt.keeping.is_none()) {
+            self.receipts.discard(id);
         }
     }
 
     pub(crate) fn keep_receipt(&mut self, id: ReceiptId, reply: Reply, keeping: Option<Keeping>) {
         if let Some(keeping) = keeping {
-            self.receipts.surplus_of(id.0).into_iter().for_each(|oldest| self.end_receipt(oldest));
+            self.receipts.surplus_of(id.0).into_iter().for_each(|oldest| self.receipts.discard(oldest));
             self.receipts.kept.entry(id.0).or_default().insert((keeping.until, id));
         }
-        self.receipts.replies.insert(id, (abridged(reply), keeping));
-        self.timers.set(Timer::Receipt(id), Some(keeping.map_or(self.now + RECEIPT_LIFE, |keeping| keeping.until)));
-    }
-
-    fn end_receipt(&mut self, id: ReceiptId) {
-        self.receipts.discard(id);
-        self.timers.set(Timer::Receipt(id), None);
+        let end = keeping.map_or(self.now + RECEIPT_LIFE, |keeping| keeping.until);
+        self.receipts.replies.insert(id, Receipt { reply: abridged(reply), keeping, end }.into());
+        self.receipts.by_end.insert((end, id));
     }
 }

@@ -12,7 +12,7 @@ pub(super) fn is_queued(job: &Job) -> bool {
 }
 
 fn blobs(job: &Job) -> impl Iterator<Item = BlobId> {
-    match job.spec.kind {
+    match *job.spec.kind {
         JobKind::Batch { script, environment } => Some([script, environment]),
         JobKind::Attended | JobKind::Unattended => None,
     }

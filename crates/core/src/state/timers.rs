@@ -1,7 +1,7 @@
 //! What has to be looked at again, and when. Nothing is polled.
 
 use imbl::{OrdMap, OrdSet};
-use sluice_model::{JobId, ReceiptId, StepId, Timestamp};
+use sluice_model::{JobId, StepId, Timestamp};
 use sluice_scheduler::NodeIndex;
 
 use crate::Attended;
@@ -28,7 +28,6 @@ pub(crate) enum Timer {
     /// The next moment that matters to any of them.
     Reservations,
     Accounts(crate::accounts::Chore),
-    Receipt(ReceiptId),
 }
 
 /// Every kind that has a node's index.

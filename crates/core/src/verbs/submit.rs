@@ -58,7 +58,7 @@ pub(crate) fn submit(cluster: &mut Cluster, caller: &Caller, submission: Submiss
             awaited,
             arrival: cluster.take_arrival(),
             component: (count > 1).then_some(Component { leader, offset, count }),
-            ..Job::new(id, JobSpec { owner: caller.user.clone(), kind, request }.into(), cluster.now)
+            ..Job::new(id, JobSpec { owner: caller.user.clone(), kind: kind.into(), request }.into(), cluster.now)
         };
         cluster.save(job);
         cluster.await_dependencies(id);

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash};
 
 use foldhash::fast::FixedState;
 
-use super::{Inherited, JobSpec, ResourceRequest, User};
+use super::{Inherited, JobKind, JobSpec, ResourceRequest, User};
 use crate::accounting::Charge;
 use crate::shared::Unowned;
 use crate::{List, Name, Shared, Text};
@@ -19,6 +19,7 @@ const MOST_BYTES: usize = 512;
 #[derive(Debug, Default)]
 pub struct Commons {
     users: Recent<Unowned<User>>,
+    kinds: Recent<Unowned<JobKind>>,
     resources: Recent<Unowned<ResourceRequest>>,
     inherited: Recent<Unowned<Inherited>>,
     charges: Recent<Unowned<Charge>>,
@@ -37,6 +38,7 @@ impl Commons {
     pub fn share(&mut self, spec: &mut JobSpec) {
         let request = &mut spec.request;
         self.users.share(&mut spec.owner);
+        self.kinds.share(&mut spec.kind);
         self.resources.share(&mut request.resources);
         self.inherited.share(&mut request.launch.inherited);
         self.charges.share(&mut request.charge);
@@ -102,14 +104,14 @@ impl<T: Eq + Hash> Recent<Unowned<T>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Gid, Job, JobKind, JobRequest, Uid};
+    use crate::{Gid, Job, JobRequest, Uid};
 
     fn spec(name: &str, tasks: u32) -> JobSpec {
         let owner = User { uid: Uid(1), gid: Gid(1), name: "ann".into(), group_name: "lab".into(), groups: Vec::new() };
         let resources = ResourceRequest { tasks: Some(tasks), ..ResourceRequest::default() }.into();
         let mut request = JobRequest { name: name.into(), resources, ..JobRequest::default() };
         request.launch.work_dir = "/home/ann".into();
-        JobSpec { owner: owner.into(), kind: JobKind::Unattended, request }
+        JobSpec { owner: owner.into(), kind: JobKind::Unattended.into(), request }
     }
 
     #[test]
@@ -125,7 +127,7 @@ mod tests {
     /// A million jobs pay a megabyte for each byte here. A field that few jobs set belongs behind a pointer.
     #[test]
     fn the_records_of_a_job_stay_small() {
-        assert!(size_of::<JobSpec>() <= 432, "{}", size_of::<JobSpec>());
-        assert!(size_of::<Job>() <= 176, "{}", size_of::<Job>());
+        assert!(size_of::<JobSpec>() <= 368, "{}", size_of::<JobSpec>());
+        assert!(size_of::<Job>() <= 208, "{}", size_of::<Job>());
     }
 }

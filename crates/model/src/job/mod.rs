@@ -104,7 +104,7 @@ pub struct JobSpec {
     #[n(0)]
     pub owner: Shared<User>,
     #[n(1)]
-    pub kind: JobKind,
+    pub kind: Shared<JobKind>,
     #[n(2)]
     pub request: JobRequest,
 }
@@ -255,7 +255,7 @@ impl Job {
     }
 
     pub fn is_batch(&self) -> bool {
-        matches!(self.spec.kind, JobKind::Batch { .. })
+        matches!(*self.spec.kind, JobKind::Batch { .. })
     }
 
     /// Whether it is a plain job, or the first component of a heterogeneous one.

@@ -5,9 +5,7 @@ use std::time::Duration;
 use minicbor::{Decode, Encode};
 
 use crate::accounting::admin::{Commitment, Denial, Edit, Effect, Listing, Outline, Row, Selection, Transaction};
-use crate::accounting::{
-    ArchiveRequest, HistoryEntry, HistoryItem, HistoryRequest, RegistryChange, ReportItem, ReportRequest,
-};
+use crate::accounting::{ArchiveRequest, HistoryItem, HistoryRequest, RegistryChange, ReportItem, ReportRequest};
 use crate::{JobId, Name, Nonce, Refusal, Timestamp, TresKind, Uid};
 
 /// Each is answered by any number of replies, then `Reply::End` or `Reply::Refused`. None is sent twice.
@@ -148,8 +146,9 @@ pub enum Shipment {
     /// The next of its outbox, with their numbers, which rise. Answered by `Push::Applied`.
     #[n(0)]
     History {
+        /// Each `HistoryEntry` as the outbox has it, encoded.
         #[n(0)]
-        entries: Vec<(u64, HistoryEntry)>,
+        entries: Vec<(u64, crate::Text)>,
         #[n(1)]
         through: u64,
     },

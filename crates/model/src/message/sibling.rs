@@ -4,14 +4,14 @@ use minicbor::{Decode, Encode};
 
 use super::JobView;
 use crate::grammar::HostList;
-use crate::{Job, JobKind, JobRequest, JobSpec, LaunchRequest, Origin, Reason, Text, Timestamp};
+use crate::{Job, JobKind, JobSpec, LaunchRequest, Origin, Reason, Shared, Text, Timestamp};
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 #[cbor(map)]
 pub struct Sibling {
-    /// The listing's `Reply::Job` that it is like, counted from zero.
+    /// Each `Reply::Job` of the listing starts one. They count from zero.
     #[n(0)]
-    pub elder: u32,
+    pub family: u32,
     #[n(1)]
     pub job: Job<Particulars>,
     #[n(2)]
@@ -24,14 +24,14 @@ pub struct Sibling {
     pub expected_nodes: Option<HostList>,
 }
 
-/// The parts of a spec that no decision rests on. `None` is as the elder's.
+/// The parts of a spec that no decision rests on. `None` is as in the job before it in its family.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 #[cbor(map)]
 pub struct Particulars {
     #[n(0)]
     name: Option<Text>,
     #[n(1)]
-    kind: Option<JobKind>,
+    kind: Option<Shared<JobKind>>,
     #[n(2)]
     launch: Option<LaunchRequest>,
     #[n(3)]
@@ -41,8 +41,8 @@ pub struct Particulars {
 }
 
 impl Particulars {
-    /// `None` if the two differ in more.
-    pub fn between(elder: &JobSpec, spec: &JobSpec) -> Option<Self> {
+    /// Makes `elder` equal to `spec`, and says how. `None` if the two differ in more.
+    pub fn follow(elder: &mut JobSpec, spec: &JobSpec) -> Option<Self> {
         fn own<T: Clone + PartialEq>(elder: &T, own: &T) -> Option<T> {
             (elder != own).then(|| own.clone())
         }
@@ -54,26 +54,31 @@ impl Particulars {
             origin: own(&theirs.origin, &request.origin),
             comment: own(&theirs.comment, &request.comment).flatten(),
         };
-        (particulars.clone().laid_over(elder) == *spec).then_some(particulars)
+        particulars.clone().lay_over(elder);
+        (elder == spec).then_some(particulars)
     }
 
-    fn laid_over(self, elder: &JobSpec) -> JobSpec {
-        let theirs = elder.request.clone();
-        let request = JobRequest {
-            name: self.name.unwrap_or(theirs.name),
-            launch: self.launch.unwrap_or(theirs.launch),
-            origin: self.origin.unwrap_or(theirs.origin),
-            comment: self.comment.or(theirs.comment),
-            ..theirs
-        };
-        JobSpec { owner: elder.owner.clone(), kind: self.kind.unwrap_or(elder.kind), request }
+    fn lay_over(self, JobSpec { kind, request, .. }: &mut JobSpec) {
+        fn set<T>(place: &mut T, own: Option<T>) {
+            own.into_iter().for_each(|own| *place = own);
+        }
+        set(&mut request.name, self.name);
+        set(kind, self.kind);
+        set(&mut request.launch, self.launch);
+        set(&mut request.origin, self.origin);
+        set(&mut request.comment, self.comment.map(Some));
     }
 }
 
 impl Sibling {
+    /// `elder` is the latest view of its family.
     pub fn view(self, elder: &JobView) -> JobView {
-        let Self { elder: _, job, reason, priority, expected_start, expected_nodes } = self;
-        let job = job.map_spec(|particulars| particulars.laid_over(&elder.job.spec).into()).into();
-        JobView { job, reason, priority, expected_start, expected_nodes, ..elder.clone() }
+        let Self { family: _, job, reason, priority, expected_start, expected_nodes } = self;
+        let mut spec = JobSpec::clone(&elder.job.spec);
+        let job = job.map_spec(|particulars| {
+            particulars.lay_over(&mut spec);
+            spec.into()
+        });
+        JobView { job: job.into(), reason, priority, expected_start, expected_nodes, ..elder.clone() }
     }
 }

@@ -157,7 +157,7 @@ impl Rig {
         let run = Run::new(run_id(id), "main".into(), allocation.into(), Timestamp::now());
         let job = Job {
             id: JobId(id),
-            spec: JobSpec { owner: user.clone().into(), kind: JobKind::Attended, request }.into(),
+            spec: JobSpec { owner: user.clone().into(), kind: JobKind::Attended.into(), request }.into(),
             phase: Phase::Running(run.into()),
             array: None,
             hold: None,

@@ -15,7 +15,7 @@ use tokio::sync::watch;
 use tokio::time::{Sleep, sleep, timeout};
 
 use super::credentials::Peer;
-use super::exchange::Session;
+use super::exchange::{Session, Thread};
 use super::service::Service;
 
 /// For the head of the next request, for its body, and for each write of the answer.
@@ -36,7 +36,12 @@ pub struct Accepted {
     pub peer: Peer,
 }
 
-pub async fn serve(Accepted { stream, peer }: Accepted, service: Arc<Service>, mut stop: watch::Receiver<()>) {
+pub async fn serve(
+    Accepted { stream, peer }: Accepted,
+    service: Arc<Service>,
+    mut stop: watch::Receiver<()>,
+    thread: Thread,
+) {
     let mut stream: Box<dyn Stream> = Box::new(Impatient { stream, stalled: None });
     let Ok(_seat) = service.connections.try_acquire() else { return turn_away(stream, &service).await };
     let mut is_encrypted = false;
@@ -50,7 +55,7 @@ pub async fn serve(Accepted { stream, peer }: Accepted, service: Arc<Service>, m
             Err(error) => return tracing::debug!("{}: {error}", peer.source),
         }
     }
-    let session = Session::new(service.clone(), peer, is_encrypted);
+    let session = Session::new(service.clone(), peer, is_encrypted, thread);
     if let Err(error) = converse(&mut stream, &session, &mut stop).await {
         tracing::debug!("{}: {error}", session.peer.source);
     }

@@ -1,11 +1,12 @@
 //! One request, from its head to its answer. The body of one whose credentials fail is never read.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use http::Request;
 use http::header::{ACCEPT, AsHeaderName, CONTENT_TYPE};
 use http::request::Parts;
+use http::{Method, Request};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::{Body, Bytes, Incoming};
 use serde_json::{Map, Value};
@@ -27,11 +28,20 @@ use crate::{Answer, Call, Origin, Page, Plugin, Problem, Status};
 /// How long a connection's user is remembered. The daemons verify the token of every request all the same.
 const REMEMBER_USER: Duration = Duration::from_secs(5);
 
+/// Where a connection's bytes are moved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Thread {
+    /// A route with a short answer can run there too, which spares two changes of thread.
+    Own,
+    Shared,
+}
+
 /// One connection's requests.
 pub struct Session {
     service: Arc<Service>,
     pub peer: Peer,
     is_encrypted: bool,
+    thread: Thread,
     last_user: Mutex<Option<(Option<Token>, Asker, Instant)>>,
 }
 
@@ -62,8 +72,8 @@ async fn turn(among: &Arc<Semaphore>) -> Result<OwnedSemaphorePermit, Rejection>
 }
 
 impl Session {
-    pub fn new(service: Arc<Service>, peer: Peer, is_encrypted: bool) -> Arc<Self> {
-        Arc::new(Self { service, peer, is_encrypted, last_user: Mutex::default() })
+    pub fn new(service: Arc<Service>, peer: Peer, is_encrypted: bool, thread: Thread) -> Arc<Self> {
+        Arc::new(Self { service, peer, is_encrypted, thread, last_user: Mutex::default() })
     }
 
     pub async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Response {
@@ -87,6 +97,7 @@ impl Session {
         };
         let asker = match self.remembered(&token) {
             Some(asker) => Ok(asker),
+            None if self.thread == Thread::Own => self.identify(token.clone()),
             None => {
                 let (session, token) = (self.clone(), token.clone());
                 spawn_blocking(move || session.identify(token)).await.map_err(own_fault)?
@@ -95,6 +106,11 @@ impl Session {
         let body = if asker.is_ok() { read(incoming).await? } else { Bytes::new() };
 
         let thread_turn = turn(&self.service.threads).await?;
+        if self.thread == Thread::Own && head.method != Method::GET {
+            let call = AssertUnwindSafe(|| self.call(Exchange { head, found, token, asker, body }));
+            let answer = catch_unwind(call).map_err(own_fault)??;
+            return reply::at_once(&answer, media, self.service.style(media.format));
+        }
         let (sender, response) = oneshot::channel();
         spawn_blocking(move || {
             let answer = self.call(Exchange { head, found, token, asker, body });

@@ -20,6 +20,7 @@ use tokio::sync::watch;
 
 use super::connection::{self, Accepted};
 use super::credentials::Peer;
+use super::exchange::Thread;
 use super::service::Service;
 
 /// After a failed `accept`, which is for want of descriptors or memory.
@@ -103,7 +104,7 @@ impl Open {
                 _ = stop.changed() => return,
             };
             match accepted {
-                Ok(accepted) => drop(tokio::spawn(connection::serve(accepted, service.clone(), stop.clone()))),
+                Ok(socket) => socket.start(service.clone(), stop.clone()),
                 Err(error) => {
                     tracing::warn!("cannot accept a connection: {error}");
                     tokio::time::sleep(ACCEPT_PAUSE).await;
@@ -112,11 +113,47 @@ impl Open {
         }
     }
 
-    async fn accept(&self) -> io::Result<Accepted> {
+    async fn accept(&self) -> io::Result<Socket> {
         match self {
-            Self::Tcp(listener) => Ok(over_tcp(listener.accept().await?.0)),
-            Self::Unix(listener) => Ok(over_unix(listener.accept().await?.0)),
+            Self::Tcp(listener) => listener.accept().await?.0.into_std().map(Socket::Tcp),
+            Self::Unix(listener) => listener.accept().await?.0.into_std().map(Socket::Unix),
         }
+    }
+}
+
+/// A connection that belongs to no thread yet.
+pub enum Socket {
+    Tcp(TcpStream),
+    Unix(UnixStream),
+}
+
+impl Socket {
+    fn start(self, service: Arc<Service>, stop: watch::Receiver<()>) {
+        let Ok(seat) = service.own_threads.clone().try_acquire_owned() else {
+            return drop(tokio::spawn(self.serve(service, stop, Thread::Shared)));
+        };
+        let serve = move || {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+            let served = runtime.block_on(self.serve(service, stop, Thread::Own));
+            // A route may still be waiting for a daemon.
+            runtime.shutdown_background();
+            drop(seat);
+            served
+        };
+        let complain = |error: io::Error| tracing::warn!("cannot serve a connection: {error}");
+        _ = std::thread::Builder::new().spawn(move || serve().map_err(complain)).map_err(complain);
+    }
+
+    async fn serve(self, service: Arc<Service>, stop: watch::Receiver<()>, thread: Thread) -> io::Result<()> {
+        connection::serve(self.take_up()?, service, stop, thread).await;
+        Ok(())
+    }
+
+    fn take_up(self) -> io::Result<Accepted> {
+        Ok(match self {
+            Self::Tcp(stream) => over_tcp(stream.set_nonblocking(true).and_then(|()| stream.try_into())?),
+            Self::Unix(stream) => over_unix(stream.set_nonblocking(true).and_then(|()| stream.try_into())?),
+        })
     }
 }
 
@@ -138,8 +175,7 @@ pub enum Standard {
 }
 
 pub enum OnlyClient {
-    Tcp(TcpStream),
-    Unix(UnixStream),
+    Socket(Socket),
     /// Pipes, files or a terminal.
     Streams,
 }
@@ -158,8 +194,8 @@ impl Standard {
         Ok(match (getsockopt(&input, AcceptConn)?, is_unix) {
             (true, true) => Self::Listener(Listener::Unix(input.into())),
             (true, false) => Self::Listener(Listener::Tcp(input.into())),
-            (false, true) => Self::Client(OnlyClient::Unix(input.into())),
-            (false, false) => Self::Client(OnlyClient::Tcp(input.into())),
+            (false, true) => Self::Client(OnlyClient::Socket(Socket::Unix(input.into()))),
+            (false, false) => Self::Client(OnlyClient::Socket(Socket::Tcp(input.into()))),
         })
     }
 
@@ -172,7 +208,7 @@ impl Standard {
     }
 
     pub fn peer(&self) -> Option<Identity> {
-        let Self::Client(OnlyClient::Unix(stream)) = self else { return None };
+        let Self::Client(OnlyClient::Socket(Socket::Unix(stream))) = self else { return None };
         getsockopt(stream, PeerCredentials).ok().map(|peer| Identity { uid: Uid(peer.uid()), gid: Gid(peer.gid()) })
     }
 }
@@ -182,8 +218,7 @@ impl OnlyClient {
         let (_stop, never) = watch::channel(());
         let mut output = None;
         let accepted = match self {
-            Self::Tcp(stream) => over_tcp(stream.set_nonblocking(true).and_then(|()| stream.try_into())?),
-            Self::Unix(stream) => over_unix(stream.set_nonblocking(true).and_then(|()| stream.try_into())?),
+            Self::Socket(socket) => socket.take_up()?,
             Self::Streams => {
                 // Files cannot be polled, so threads copy them to and from a socket.
                 let (inner, outer) = UnixStream::pair()?;
@@ -198,7 +233,7 @@ impl OnlyClient {
                 Accepted { peer, stream: Box::new(tokio::net::UnixStream::try_from(inner)?) }
             }
         };
-        connection::serve(accepted, service, never).await;
+        connection::serve(accepted, service, never, Thread::Own).await;
         output.and_then(|copier| copier.join().ok()).unwrap_or(Ok(()))
     }
 }

@@ -1,4 +1,4 @@
-//! `slurmrestd`. One thread moves the bytes of all connections, and each request is answered on a thread that may block.
+//! `slurmrestd`. The first connections get a thread each, and one thread moves the bytes of all others.
 //!
 //! It holds no key and grants nothing: it passes a request's token on, and the daemons verify it.
 

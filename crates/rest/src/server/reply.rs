@@ -72,15 +72,23 @@ impl From<Rejection> for Response {
     }
 }
 
+fn broke_off(why: impl Display) -> Rejection {
+    Rejection::new(Status::BAD_GATEWAY, format_args!("The answer broke off: {why}"))
+}
+
+pub fn at_once(answer: &Answer, media: Media, style: Style) -> Result<Response, Rejection> {
+    let mut bytes = Vec::new();
+    media.format.write(style, &answer.data, &mut bytes).map_err(broke_off)?;
+    Ok(whole(answer.status, media.name, bytes))
+}
+
 /// Blocks until the connection has taken all but the last pieces.
 pub fn send(answer: Answer, media: Media, style: Style, to: oneshot::Sender<Response>) {
     let mut outlet = Outlet { head: Some((answer.status, media, to)), pieces: None, buffer: Vec::new() };
     let written = media.format.write(style, &answer.data, &mut outlet);
     match (written, outlet.head.take()) {
         (Ok(()), Some((status, media, to))) => _ = to.send(whole(status, media.name, outlet.buffer)),
-        (Err(why), Some((.., to))) => {
-            _ = to.send(Rejection::new(Status::BAD_GATEWAY, format_args!("The answer broke off: {why}")).into());
-        }
+        (Err(why), Some((.., to))) => _ = to.send(broke_off(why).into()),
         (Ok(()), None) => _ = outlet.flush().and_then(|()| outlet.pass_on(None)),
         (Err(why), None) => tracing::debug!("an answer broke off: {why}"),
     }

@@ -18,6 +18,7 @@ use crate::{Clients, Format, Offer, Plugin, Style, openapi};
 /// Slurm's default for `--max-connections`.
 const DEFAULT_MAX_REQUESTS: usize = 124;
 const MAX_CONNECTIONS: usize = 8192;
+const MAX_OWN_THREADS: usize = 32;
 /// The rest of the descriptors are for the connections to the daemons.
 const DESCRIPTOR_SHARE: u64 = 2;
 /// Well before the controller closes an idle connection.
@@ -35,6 +36,8 @@ pub struct Service {
     pub requests: Arc<Semaphore>,
     /// One for each route that is at work.
     pub threads: Arc<Semaphore>,
+    /// One for each connection that has a thread to itself.
+    pub own_threads: Arc<Semaphore>,
     offer: Offer,
     /// By `Format`.
     styles: [Style; 2],
@@ -59,6 +62,7 @@ impl Service {
             connections: Semaphore::new(max_connections),
             requests: Semaphore::new(max_requests).into(),
             threads: Semaphore::new(threads).into(),
+            own_threads: Semaphore::new(threads.min(MAX_OWN_THREADS)).into(),
             offer: options.offer,
             styles: [options.json_style, options.yaml_style],
             document: OnceLock::new(),

@@ -15,6 +15,7 @@ mod history;
 mod life_cycle;
 mod limit_properties;
 mod limits;
+mod listings;
 mod mixed_policies;
 mod node_failure;
 mod nodes;

@@ -105,3 +105,19 @@ fn a_damaged_record_is_skipped_only_on_request() {
     assert!(matches!(store.load(OnDamage::Refuse), Err(Error { fault: Fault::Damaged(_), .. })));
     assert_eq!(store.load(OnDamage::Skip).unwrap(), [counters(1)]);
 }
+
+#[test]
+fn the_state_is_the_same_wherever_the_log_was_last_folded() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut store, mut expected) = (open(folder.path()).unwrap(), std::collections::BTreeMap::new());
+    for turn in 0..60_u8 {
+        let name = sluice_model::Name::from(format!("p{}", turn % 7));
+        let (key, record) = (RecordKey::Partition(name.clone()), Record::Partition(name, None));
+        let write = if turn % 3 == 0 { Write::Delete(key.clone()) } else { Write::Put(key.clone(), record.clone()) };
+        expected.insert(key, (turn % 3 != 0).then_some(record));
+        let content = Text::from(vec![turn; FOLD_BYTES / 8]);
+        store.commit(&[write, Write::PutBlob(BlobId([turn; 32]), content.clone())]).unwrap();
+        assert_eq!(store.load(OnDamage::Refuse).unwrap(), Vec::from_iter(expected.values().flatten().cloned()));
+        assert_eq!(store.blob(BlobId([turn; 32])).unwrap(), Some(content));
+    }
+}

@@ -63,10 +63,11 @@ fn log_of(path: &Path) -> PathBuf {
 
 fn contents(Opened { connection, version, identity, epoch }: Opened) -> Result<State, Fault> {
     let log = Log::read(&connection, OnDamage::Refuse)?;
-    let waiting = shipments::oldest(&connection, usize::MAX)?.into_iter();
+    let waiting = shipments::oldest(&connection, usize::MAX)?;
+    OnDamage::Refuse.passes(waiting.iter().all(|entry| !entry.bytes.is_empty()), "the outbox fails its checksum")?;
     let mut image = Image {
         identity: Some(identity),
-        outbox: waiting.map(|entry| (entry.number, entry.bytes)).collect(),
+        outbox: waiting.into_iter().map(|entry| (entry.number, entry.bytes)).collect(),
         shipped: shipments::last_shipped(&connection)?,
         ..Image::default()
     };

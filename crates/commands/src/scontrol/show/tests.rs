@@ -16,7 +16,7 @@ fn waiting(request: JobRequest) -> JobView {
     let kind = JobKind::Batch { script: BlobId::default(), environment: BlobId::default() };
     let job = Job {
         id: JobId(7),
-        spec: JobSpec { owner: owner.into(), kind, request }.into(),
+        spec: JobSpec { owner: owner.into(), kind: kind.into(), request }.into(),
         phase: Phase::Pending,
         array: Some(ArrayPart { array: JobId(7), tasks: ArrayTasks::Many(TaskSet::from(1..=9)) }),
         hold: None,

@@ -37,7 +37,7 @@ pub(super) fn check(disk: &Disk, committed: &Cluster, closed: Timestamp) -> Chec
     let recovered = recovered.all_records();
     compare(&memory, &recovered, "after recovery", memory.keys().chain(recovered.keys()))?;
 
-    let blobs = committed.all_jobs().flat_map(|job| match job.spec.kind {
+    let blobs = committed.all_jobs().flat_map(|job| match *job.spec.kind {
         JobKind::Batch { script, environment } => vec![script, environment],
         JobKind::Attended | JobKind::Unattended => Vec::new(),
     });

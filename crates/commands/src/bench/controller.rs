@@ -42,6 +42,7 @@ pub struct Footprint {
     pub cpu_time: Duration,
     /// Resident, in bytes.
     pub memory: u64,
+    pub peak_memory: u64,
     pub descriptors: u64,
 }
 
@@ -106,6 +107,7 @@ impl Controller {
         Ok(Footprint {
             cpu_time: Duration::from_secs_f64((stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64),
             memory: stat.rss * procfs::page_size(),
+            peak_memory: process.status().map_err(Failure::error)?.vmhwm.unwrap_or(0) << 10,
             descriptors: process.fd_count().map_err(Failure::error)? as u64,
         })
     }

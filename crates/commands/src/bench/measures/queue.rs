@@ -73,9 +73,11 @@ pub async fn measure(site: &Site, size: &Size) -> Result<Figures, Failure> {
     figures.add("State on disk", Amount::Bytes(cluster.controller.disk()?.state));
 
     figures.add("Stop", Amount::Time(cluster.restart().await?));
-    cluster.expect_queue(size.nodes, size.jobs).await?;
     figures.add("Restart", Amount::Time(cluster.start_time));
-    figures.add("Memory per job after it", per_job(cluster.controller.footprint()?.memory));
+    figures.add("First sbatch after it", Amount::Time(submit_and_look_up(&cluster).await?.0));
+    let footprint = cluster.controller.footprint()?;
+    figures.add("Memory per job after it", per_job(footprint.memory));
+    figures.add("Peak memory per job in it", per_job(footprint.peak_memory));
 
     let first_id = cluster.settings().first_job_id.0;
     let queue = Queue { workload, numbers, first_id };
@@ -96,12 +98,12 @@ pub async fn measure(site: &Site, size: &Size) -> Result<Figures, Failure> {
     };
     cluster.spend("timing commands", size.seconds, time_commands).await?;
     figures.add("Polls answered", Amount::rate(answered.get(), began.elapsed()));
-    cluster.expect_queue(size.nodes, size.jobs + sbatch_times.len() as u64).await?;
+    cluster.expect_queue(size.nodes, size.jobs + 1 + sbatch_times.len() as u64).await?;
     figures.add("Runs of each command", Amount::Count(sbatch_times.len() as u64));
     for (command, mut times) in [("sbatch", sbatch_times), ("squeue -j", squeue_times)] {
         times.sort();
-        for (label, percent) in [("median", 50), ("p99", 99)] {
-            let time = times.get(times.len() * percent / 100).copied().unwrap_or_default();
+        for (label, percent) in [("median", 50), ("p99", 99), ("longest", 100)] {
+            let time = times.get(times.len() * percent / 100).or(times.last()).copied().unwrap_or_default();
             figures.add(format!("{command}: {label}"), Amount::Time(time));
         }
     }

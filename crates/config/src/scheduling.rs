@@ -20,6 +20,8 @@ pub struct Backfill {
     /// With no `window`, a round whose bookings have so many nodes in all books the rest only within a day.
     pub large_plan: u32,
     pub pace: Pace,
+    /// The longest rest between two rounds.
+    pub interval: Duration,
     pub max_tested: Option<u32>,
     pub max_per_partition: Option<u32>,
     pub max_per_user: Option<u32>,
@@ -102,6 +104,7 @@ pub(crate) fn backfill(keys: &Keys, report: &mut Report) -> Option<Backfill> {
     Some(Backfill {
         window: limit("bf_window").map(|minutes| Duration::from_mins(minutes.into())),
         pace: Pace::Live,
+        interval: Duration::from_secs(limit("bf_interval").unwrap_or(30).into()),
         large_plan: limit("bf_node_space_size").unwrap_or(2_000_000),
         max_tested: limit("bf_max_job_test"),
         max_per_partition: limit("bf_max_job_part"),

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
 use sluice_model::{BlobId, Text};
+use sluice_store::Fault;
 
 use crate::context::{Context, lock};
 
@@ -34,17 +35,26 @@ impl BlobCache {
     }
 }
 
-/// `None` if its jobs have left the list meanwhile, or the store fails, which is logged.
-pub(crate) async fn fetch(context: &Arc<Context>, id: BlobId) -> Option<Text> {
+pub(crate) enum Unfetched {
+    /// Its jobs have left the list meanwhile, or it is damaged.
+    Lost,
+    /// The store has failed, and may give it later.
+    ForNow,
+}
+
+pub(crate) async fn fetch(context: &Arc<Context>, id: BlobId) -> Result<Text, Unfetched> {
     if let Some(content) = lock(&context.blobs).contents.get(&id) {
-        return Some(content.clone());
+        return Ok(content.clone());
     }
     let context = context.clone();
     let read = tokio::task::spawn_blocking(move || {
-        let found = lock(&context.store).blob(id);
-        let content = found.inspect_err(|error| tracing::error!("cannot read a job's script: {error}")).ok()??;
+        let found = lock(&context.store).blob(id).map_err(|error| {
+            tracing::error!("cannot read a job's script: {error}");
+            if matches!(error.fault, Fault::Damaged(_) | Fault::NotState) { Unfetched::Lost } else { Unfetched::ForNow }
+        });
+        let content = found?.ok_or(Unfetched::Lost)?;
         lock(&context.blobs).insert(id, content.clone());
-        Some(content)
+        Ok(content)
     });
-    read.await.ok()?
+    read.await.unwrap_or(Err(Unfetched::ForNow))
 }

@@ -14,6 +14,7 @@ use sluice_protocol::frame::Owned;
 use sluice_protocol::{Error, PULSE_INTERVAL, Receiver, Sender};
 use tokio::sync::mpsc;
 
+use crate::blobs::Unfetched;
 use crate::context::{Context, lock};
 use crate::engine::Input;
 use crate::statistics::Backlog;
@@ -167,10 +168,14 @@ async fn send_orders(
             Some(Parcel::Close(channel)) => sender.queue(&ToRelay::Close(channel))?,
             Some(Parcel::Delivery(channel, delivery, node, link)) => {
                 lock(backlog).pop_front();
+                let run =
+                    if let Delivery::Launch(launch) = &delivery { launch.job.run().map(|run| run.id) } else { None };
                 match (channel, order_for(context, delivery).await) {
                     (None, Ok(order)) => sender.queue(&order)?,
                     (Some(channel), Ok(order)) => sender.queue(&ToRelay::Order(channel, order))?,
-                    (_, Err(run)) => {
+                    // The launch is tried again when the node is back.
+                    (_, Err(Unfetched::ForNow)) => return Err(Error::Closed),
+                    (_, Err(Unfetched::Lost)) => {
                         if let Some(report) = run.map(failed_launch) {
                             _ = context.inputs.send(Input::Report(node, link, report)).await;
                         }
@@ -191,20 +196,19 @@ fn failed_launch(run: RunId) -> Report {
     Report::StepEnded(StepId { run, number: StepNumber::Batch }, StepOutcome::Exited(Exit::Code(1)), None)
 }
 
-/// The error is the run that cannot be launched.
-async fn order_for(context: &Arc<Context>, delivery: Delivery) -> Result<Order, Option<RunId>> {
+async fn order_for(context: &Arc<Context>, delivery: Delivery) -> Result<Order, Unfetched> {
     let launch = match delivery {
         Delivery::Order(order) => return Ok(order),
         Delivery::Launch(launch) => launch,
     };
-    let program = program(context, &launch).await.ok_or_else(|| launch.job.run().map(|run| run.id))?;
+    let program = program(context, &launch).await?;
     Ok(Order::Launch(launch, program))
 }
 
-async fn program(context: &Arc<Context>, launch: &BatchLaunch) -> Option<BatchProgram> {
-    let JobKind::Batch { script, environment } = *launch.job.spec.kind else { return None };
+async fn program(context: &Arc<Context>, launch: &BatchLaunch) -> Result<BatchProgram, Unfetched> {
+    let JobKind::Batch { script, environment } = *launch.job.spec.kind else { return Err(Unfetched::Lost) };
     let owner = &launch.job.spec.owner;
-    Some(BatchProgram {
+    Ok(BatchProgram {
         script: blobs::fetch(context, script).await?,
         environment: blobs::fetch(context, environment).await?,
         user: context.directory.user(owner.uid, Some(owner.gid)).await.unwrap_or_else(|| owner.clone()),

@@ -93,7 +93,7 @@ async fn replies<'a>(
         Query::Config => Box::new(settings(context, cluster).into_iter()),
         Query::BatchScript(job) => {
             let script = blobs::fetch(context, cluster.script_of(caller, job)?).await;
-            one(Reply::Script(script.ok_or(Cause::InvalidJobId)?))
+            one(Reply::Script(script.map_err(|_| Cause::InvalidJobId)?))
         }
         Query::Grant(job, step) => one(grant(context, caller, *job, *step).await?),
         Query::Forecast(request) => {

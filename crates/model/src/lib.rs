@@ -27,6 +27,7 @@ macro_rules! stored_as_bits {
 pub mod accounting;
 mod clock;
 pub mod derived;
+mod encoding;
 pub mod grammar;
 mod gres;
 mod id;
@@ -52,6 +53,7 @@ mod tres;
 mod usage;
 
 pub use clock::Timestamp;
+pub use encoding::append_encoded;
 pub use gres::{CoreBinding, Device, GPU, GresEdit, GresHold, GresRequest, GresUnit, Vendor, is_gpu_share};
 pub use id::{
     AssociationId, BlobId, Epoch, Gid, Identity, JobId, Nonce, QosId, RunId, SpecId, StepId, StepNumber, Uid,

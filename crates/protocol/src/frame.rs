@@ -6,6 +6,7 @@
 use std::io::{self, ErrorKind, Read, Write};
 
 use minicbor::{Decode, Encode};
+use sluice_model::append_encoded;
 
 use crate::Error;
 
@@ -127,7 +128,7 @@ impl Outbox {
     pub fn queue(&mut self, message: &impl Encode<()>) -> Result<(), Error> {
         let start = self.buffer.len();
         self.buffer.extend([0; HEADER]);
-        let encoded = minicbor::encode(message, &mut self.buffer);
+        let encoded = append_encoded(message, &mut self.buffer);
         let size = self.buffer.len() - start - HEADER;
         let error = match encoded {
             Err(error) => Error::Malformed(error.to_string()),

@@ -117,7 +117,9 @@ pub(crate) struct Bytes(pub Arc<[u8]>);
 
 impl Bytes {
     pub fn of(value: &impl Encode<()>) -> Result<Self, Fault> {
-        Ok(Self(minicbor::to_vec(value)?.into()))
+        let mut bytes = Vec::new();
+        sluice_model::append_encoded(value, &mut bytes)?;
+        Ok(Self(bytes.into()))
     }
 }
 

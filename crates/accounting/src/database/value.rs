@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use minicbor::{Decode, Encode};
-use sluice_model::{AssociationId, BlobId, Gid, JobId, Name, QosId, Text, Timestamp, Uid};
+use sluice_model::{AssociationId, BlobId, Gid, JobId, Name, QosId, Text, Timestamp, Uid, append_encoded};
 use sqlx::Row as _;
 use sqlx::any::AnyRow;
 
@@ -40,7 +40,7 @@ pub enum Value {
 impl Value {
     pub fn cbor(record: &impl Encode<()>) -> Self {
         let mut bytes = Vec::with_capacity(USUAL_RECORD_BYTES);
-        minicbor::encode(record, &mut bytes).expect("a vector takes any record");
+        append_encoded(record, &mut bytes).expect("a vector takes any record");
         Self::Bytes(bytes)
     }
 

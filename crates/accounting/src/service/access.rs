@@ -77,6 +77,9 @@ impl Service {
             let name = if preserves_case { user.name.clone() } else { user.name.to_lowercase() };
             // `Ada` must not get the rights of another user who is called `ada`.
             let is_anothers = name != user.name && User::from_name(&name)?.is_some_and(|other| other.uid != user.uid);
+            if is_anothers {
+                tracing::warn!("user {} is not taken for {name}, who is another; set PreserveCaseUser", user.name);
+            }
             Ok((!is_anothers).then(|| name.into()))
         });
         found.await.ok()?.inspect_err(|error| tracing::error!("cannot look up uid {uid}: {error}")).ok()?

@@ -18,7 +18,7 @@ use crate::engine::Input;
 /// How long entries gather before they are shipped, unless somebody waits for them. Few large commits cost the job
 /// rate far less than many small ones.
 const GATHERING: Duration = Duration::from_millis(500);
-const BATCH_BYTES: usize = 2 << 20;
+const BATCH_BYTES: usize = 1 << 20;
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 const PIPE_BYTES: usize = 256 << 10;
 

@@ -118,8 +118,8 @@ impl Planner {
         }
     }
 
-    fn rest(&self) -> Duration {
-        if self.was_fruitful { self.took } else { self.took * IDLE_REST }
+    fn rest(&self, policy: &Backfill) -> Duration {
+        policy.interval.min(if self.was_fruitful { self.took } else { self.took * IDLE_REST })
     }
 
     /// With nothing left to plan. A rest that is due stays so, or a queue that keeps running empty would never let it.
@@ -137,8 +137,8 @@ impl Planner {
             || site.settings.only_memory_is_consumed
             || site.pools.iter().any(shares);
         let pause = match policy.pace {
-            _ if could_start => self.rest(),
-            Pace::Live => (self.took * IDLE_REST).max(REFRESH),
+            _ if could_start => self.rest(policy),
+            Pace::Live => (self.took * IDLE_REST).min(policy.interval).max(REFRESH),
             Pace::Replay => return None,
         };
         // The clock can have been set back.
@@ -236,7 +236,7 @@ impl Queue {
 
     fn round_to_work_on(&mut self, site: &Site, policy: &Backfill) -> Option<Box<Round>> {
         let planner = &mut self.planner;
-        let is_resting = planner.finished.is_some_and(|it| (it..it + planner.rest()).contains(&site.now));
+        let is_resting = planner.finished.is_some_and(|it| (it..it + planner.rest(policy)).contains(&site.now));
         let goes_on = planner.finished.is_none() || !planner.is_stale || is_resting;
         if let Some(round) = planner.round.0.take().filter(|_| goes_on) {
             return Some(round);

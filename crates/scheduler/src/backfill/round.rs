@@ -191,8 +191,9 @@ impl Round {
         if is_first && let Some(decision) = self.start(&party, queue, site) {
             return Visit::Decided(decision);
         }
-        let may_book =
-            self.quota.may_book(&lane, policy) && !(queue.planner.is_stale && self.work > WORK_BEFORE_HURRYING);
+        // The first job of a partition has to be booked, or it could starve.
+        let hurries = queue.planner.is_stale && self.work > WORK_BEFORE_HURRYING && self.quota.has_booked_in(&lane);
+        let may_book = self.quota.may_book(&lane, policy) && !hurries;
         queue.mind_patience(&party, site);
         // The pass in order may have stopped short of this class, and so not have found why it waits. Finding out
         // costs a placement. For a plain job, a booking shows as well that only other jobs are in its way.

@@ -32,7 +32,7 @@ const WORK_OF_A_CANDIDATE: u64 = 4;
 pub(super) fn start<'a>(party: &Party<'a>, site: &Site<'a>, plan: &mut Plan, work: &mut u64) -> Option<Vec<Run>> {
     if let Some([bid]) = party.alone()
         && let mut nodes = nodes_for(bid, site)
-        && let Some(need) = Need::of(bid, &nodes, site)
+        && let Some(need) = Need::of(bid, &nodes, site, work)
     {
         bid.outlook(site, site.now, bid.least_limit())?.access.narrow(&mut nodes);
         // With `--time-min`, the nodes on which it could run longest can be anywhere.
@@ -90,7 +90,7 @@ fn earliest<'a>(
     work: &mut u64,
 ) -> Option<Run> {
     let (nodes, (mut from, last)) = (nodes_for(bid, site), times.into_inner());
-    if let Some(need) = Need::of(bid, &nodes, site) {
+    if let Some(need) = Need::of(bid, &nodes, site, work) {
         let spare = site.takes_any_nodes(&bid.shape).then_some(SPARE_FOR_BOOKING);
         // The nodes that reservations leave, and when the first of those reservations ends.
         let mut detour: Option<(NodeSet, Timestamp)> = None;

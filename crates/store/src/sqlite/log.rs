@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use minicbor::{Decode, Decoder, Encode};
 use rusqlite::{Connection, OptionalExtension};
-use sluice_model::Write;
+use sluice_model::{Write, append_encoded};
 
 use super::checksum;
 use super::mark::Mark;
@@ -82,18 +82,18 @@ pub fn append(connection: &Connection, writes: &[Write]) -> Result<usize, Fault>
         record.clear();
         let edit = match write {
             Write::Put(its_key, its_record) => {
-                minicbor::encode(its_key, &mut key)?;
-                minicbor::encode(its_record, &mut record)?;
+                append_encoded(its_key, &mut key)?;
+                append_encoded(its_record, &mut record)?;
                 Edit { table: Table::Records, key: &key, value: Some(&record) }
             }
             Write::Delete(its_key) => {
-                minicbor::encode(its_key, &mut key)?;
+                append_encoded(its_key, &mut key)?;
                 Edit { table: Table::Records, key: &key, value: None }
             }
             Write::PutBlob(id, content) => Edit { table: Table::Blobs, key: &id.0, value: Some(content) },
             Write::DeleteBlob(id) => Edit { table: Table::Blobs, key: &id.0, value: None },
         };
-        minicbor::encode(edit, &mut row)?;
+        append_encoded(&edit, &mut row)?;
         if row.len() >= ROW_BYTES || count == writes.len() {
             let mut insert = connection.prepare_cached(
                 "INSERT INTO log VALUES (coalesce((SELECT max(position) FROM log), (SELECT folded FROM cluster)) + 1, ?, ?)",

@@ -38,7 +38,11 @@ impl Mark {
     }
 
     pub fn remove(self) -> io::Result<()> {
-        fs::remove_file(&self.path)
-            .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        match fs::remove_file(&self.path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            Err(error) => Err(error),
+            // If it came back after a power cut, it would be ahead of the new state.
+            Ok(()) => File::open(self.path.with_file_name("."))?.sync_all(),
+        }
     }
 }

@@ -133,7 +133,7 @@ pub fn take_over(
     connection.pragma_update(None, "synchronous", "FULL")?;
     connection.pragma_update(None, "journal_size_limit", 64 << 20)?;
     // It holds what a fold changes, which would otherwise be written twice.
-    connection.pragma_update(None, "cache_size", -(8 << 10))?;
+    connection.pragma_update(None, "cache_size", -(4 << 10))?;
     let epoch = next_epoch(epoch, now);
     connection.execute_batch("BEGIN EXCLUSIVE; COMMIT")?;
     let outbox = shipments::measure(&connection).map_err(Fault::or_damage)?.taken_over(now);

@@ -4,6 +4,7 @@ use minicbor::Decoder;
 use minicbor::bytes::ByteSlice;
 use rusqlite::Connection;
 use sluice_model::accounting::HistoryEntry;
+use sluice_model::append_encoded;
 
 use super::checksum;
 use crate::image::Bytes;
@@ -16,8 +17,8 @@ pub fn add(connection: &Connection, first: u64, entries: &[HistoryEntry]) -> Res
     let (mut row, mut encoded, mut in_row) = (Vec::new(), Vec::new(), 0);
     for (count, entry) in (1..).zip(entries) {
         encoded.clear();
-        minicbor::encode(entry, &mut encoded)?;
-        minicbor::encode(<&ByteSlice>::from(&encoded[..]), &mut row)?;
+        append_encoded(entry, &mut encoded)?;
+        append_encoded(&<&ByteSlice>::from(&encoded[..]), &mut row)?;
         in_row += 1;
         if row.len() >= ROW_BYTES || count == entries.len() as u64 {
             add_row(connection, first + count - in_row, in_row, &row)?;

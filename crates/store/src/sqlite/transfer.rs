@@ -96,8 +96,11 @@ pub fn write(path: &Path, state: &State, existing: Existing) -> Result<(), Fault
     if existing == Existing::Keep {
         return Err(Fault::Exists);
     }
+    let position = Mark::of(path).get();
     Mark::of(path).remove()?;
-    fill(&mut opened.connection, state, opened.epoch.max(state.epoch))
+    let filled = fill(&mut opened.connection, state, opened.epoch.max(state.epoch));
+    position.filter(|_| filled.is_err()).into_iter().for_each(|position| Mark::of(path).set(position));
+    filled
 }
 
 pub(super) fn fill(connection: &mut Connection, state: &State, epoch: Epoch) -> Result<(), Fault> {

@@ -56,13 +56,14 @@ impl Extent {
 
 impl Need {
     /// On these nodes. `None` where the openings do not count what the job would use, or it names its nodes.
-    pub fn of<'a>(bid: &Bid<'a>, nodes: &NodeSet, site: &Site<'a>) -> Option<Self> {
+    pub fn of<'a>(bid: &Bid<'a>, nodes: &NodeSet, site: &Site<'a>, work: &mut u64) -> Option<Self> {
         let (shape, request, idle) = (&bid.shape, bid.shape.request, Outlook::default());
         if bid.venue.is_some() || request.required_nodes.is_some() || request.set_aside.is_some() {
             return None;
         }
         let samples = site.inventory.racks().iter().filter_map(|rack| members_within(nodes, rack.clone()).next());
         let offers: Vec<_> = samples.filter_map(|node| site.offer(node, shape, &idle)).collect();
+        *work += offers.len() as u64;
         let most_tasks = offers.iter().map(|offer| offer.capacity).max()?;
         let (most_nodes, tasks) = (shape.max_nodes.unwrap_or(u32::MAX), shape.tasks.unwrap_or(0));
         let on_others = most_nodes.saturating_sub(1).saturating_mul(most_tasks);

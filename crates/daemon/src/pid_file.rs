@@ -66,6 +66,8 @@ impl PidFile {
     /// A daemon that gave up root may be able only to empty it.
     pub fn remove(self, path: &Path) {
         let _ = fs::remove_file(path).or_else(|_| self.0.set_len(0));
+        // Closing is not enough while a child that has yet to `exec` has the descriptor too.
+        let _ = self.0.unlock();
     }
 }
 

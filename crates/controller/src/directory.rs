@@ -13,12 +13,21 @@ use crate::context::lock;
 /// When the cache has this many users it starts afresh.
 const MOST_CACHED: usize = 100_000;
 
+/// How long a uid without an account stays so. The account may be on its way.
+const STRANGER_MAX_AGE: Duration = Duration::from_secs(2);
+
 type Key = (Uid, Option<Gid>);
 
 pub(crate) struct Directory {
     /// `GroupUpdateTime`.
     max_age: Mutex<Option<Duration>>,
-    cache: Mutex<HashMap<Key, (Instant, Shared<User>)>>,
+    cache: Mutex<HashMap<Key, Cached>>,
+}
+
+#[derive(Clone)]
+struct Cached {
+    user: Shared<User>,
+    expires: Option<Instant>,
 }
 
 impl Directory {
@@ -33,29 +42,29 @@ impl Directory {
 
     /// Without a group, the user's own. If the directory fails, its last answer stands, and then there may be none.
     pub async fn user(&self, uid: Uid, gid: Option<Gid>) -> Option<Shared<User>> {
-        let max_age = *lock(&self.max_age);
         let cached = lock(&self.cache).get(&(uid, gid)).cloned();
-        if let Some((since, user)) = &cached
-            && max_age.is_none_or(|max_age| since.elapsed() < max_age)
+        if let Some(Cached { user, expires }) = &cached
+            && expires.is_none_or(|expires| Instant::now() < expires)
         {
             return Some(user.clone());
         }
-        match tokio::task::spawn_blocking(move || look_up(uid, gid)).await.ok()? {
-            Ok(Some(user)) => {
-                let (user, mut cache) = (Shared::from(user), lock(&self.cache));
-                if cache.len() >= MOST_CACHED {
-                    cache.clear();
-                }
-                cache.insert((uid, gid), (Instant::now(), user.clone()));
-                Some(user)
-            }
-            // Not cached, as the account may be on its way.
-            Ok(None) => Some(stranger(uid, gid?).await.into()),
+        let (user, max_age) = match tokio::task::spawn_blocking(move || look_up(uid, gid)).await.ok()? {
+            Ok(Some(user)) => (Shared::from(user), *lock(&self.max_age)),
+            Ok(None) => (stranger(uid, gid?).await.into(), Some(STRANGER_MAX_AGE)),
             Err(error) => {
                 tracing::error!("cannot look up uid {uid}: {error}");
-                cached.map(|(_, user)| user)
+                return cached.map(|cached| cached.user);
             }
+        };
+        // Jobs that share their owner's record take less memory.
+        let user = cached.map(|cached| cached.user).filter(|earlier| *earlier == user).unwrap_or(user);
+        let mut cache = lock(&self.cache);
+        if cache.len() >= MOST_CACHED {
+            cache.clear();
         }
+        let expires = max_age.and_then(|max_age| Instant::now().checked_add(max_age));
+        cache.insert((uid, gid), Cached { user: user.clone(), expires });
+        Some(user)
     }
 }
 

@@ -7,6 +7,7 @@ use sluice_model::grammar::TimeFormat;
 use sluice_model::message::{Change, Forecast, Query, Reply};
 use sluice_model::{Cause, JobId, ReceiptId, Refusal, SparedList};
 use sluice_protocol::{Error, Sender, random_nonce};
+use tokio::task::block_in_place;
 
 use crate::blobs;
 use crate::changes::{self, grant};
@@ -15,6 +16,8 @@ use crate::context::Context;
 use crate::engine::Input;
 
 const CHUNK_BYTES: usize = 64 << 10;
+/// It takes about ten milliseconds to search.
+const LONG_QUEUE: u64 = 100_000;
 
 type Replies<'a> = Box<dyn Iterator<Item = Reply> + Send + 'a>;
 
@@ -25,18 +28,43 @@ pub(crate) async fn answer(
     sender: &mut Sender,
 ) -> Result<(), Error> {
     let cluster = context.snapshot();
-    let replies = match replies(context, &cluster, caller, &query).await {
+    let is_long = may_search_long(&cluster, &query);
+    let mut replies = match replies(context, &cluster, caller, &query).await {
         Ok(replies) => replies,
         Err(refusal) => return send(sender, &Reply::Refused(refusal)).await,
     };
+    loop {
+        let mut fill = || queue_chunk(&mut replies, sender);
+        if !(if is_long { block_in_place(fill) } else { fill() })? {
+            return send(sender, &Reply::End).await;
+        }
+        flush(sender).await?;
+        tokio::task::yield_now().await;
+    }
+}
+
+/// Returns whether there may be more.
+fn queue_chunk(replies: &mut Replies, sender: &mut Sender) -> Result<bool, Error> {
     for reply in replies {
         sender.queue(&reply)?;
         if sender.queued_bytes() > CHUNK_BYTES {
-            flush(sender).await?;
-            tokio::task::yield_now().await;
+            return Ok(true);
         }
     }
-    send(sender, &Reply::End).await
+    Ok(false)
+}
+
+/// A filter that no index serves can pass over the whole queue between two replies. Other connections must not wait.
+fn may_search_long(cluster: &Cluster, query: &Query) -> bool {
+    let (Query::Jobs(filter)
+    | Query::AbridgedJobs(filter)
+    | Query::DetailedJobs(filter)
+    | Query::Steps(filter)
+    | Query::Priorities(filter)) = query
+    else {
+        return false;
+    };
+    filter.jobs.is_empty() && cluster.pending_jobs() + cluster.running_jobs() > LONG_QUEUE
 }
 
 async fn replies<'a>(

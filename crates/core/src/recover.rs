@@ -67,6 +67,7 @@ impl Cluster {
         let nodes = Nodes::new(&config, &mut statuses, recovery, now);
         stale.extend(statuses.into_keys().map(RecordKey::Node));
         let has_dynamic_nodes = config.nodes.len() > files.nodes.len();
+        stale.extend(edited.keys().filter(|_| has_dynamic_nodes).cloned().map(RecordKey::Partition));
         let refit = |it: Shared<Partition>| if has_dynamic_nodes { config.refit(&it).into() } else { it };
         let pools = partitions(&config, edited.clone()).map(|it| nodes.inventory.pool(refit(it))).collect();
         let mut cluster = Self::without_jobs(config, nodes, pools, now);

@@ -143,8 +143,9 @@ impl<'a> Bid<'a> {
     pub fn lacks_licences(&self, site: &Site<'a>) -> bool {
         let Some(wanted) = &self.shape.request.licences else { return false };
         let Some(outlook) = self.outlook(site, site.now, self.least_limit()) else { return false };
-        let outlook = Outlook { ledger: Some(site.ledger), ..outlook };
-        site.free_licences(Some(wanted), &outlook, &mut self.reach(site)).is_none()
+        let are_free = |outlook| site.free_licences(Some(wanted), &outlook, &mut self.reach(site)).is_some();
+        // A hierarchical resource may lie over none of the nodes that would do, and then waiting would not help.
+        !are_free(Outlook { ledger: Some(site.ledger), ..outlook }) && are_free(Outlook::default())
     }
 
     /// Why the job could not start even if every other job ended.

@@ -27,7 +27,7 @@ pub(crate) struct Party<'a> {
 }
 
 impl<'a> Party<'a> {
-    /// A component can use any of its partitions; a plain job has a turn of its own in each.
+    /// A job has a turn of its own in each of its partitions. The other components can use any of theirs.
     pub fn new(
         job: JobId,
         partition: &Name,
@@ -42,9 +42,10 @@ impl<'a> Party<'a> {
                 (vec![bids(job, std::slice::from_ref(partition), qos, site)?], copies)
             }
             Company::Together(components) => {
-                let each = components
-                    .into_iter()
-                    .map(|job| bids(job, &job.request().partitions, qos.filter(|_| job.leads()), site));
+                let each = components.into_iter().map(|job| match job.leads() {
+                    true => bids(job, std::slice::from_ref(partition), qos, site),
+                    false => bids(job, &job.request().partitions, None, site),
+                });
                 (each.collect::<Result<Vec<_>, _>>()?, 1)
             }
         };
@@ -64,6 +65,12 @@ impl<'a> Party<'a> {
 
     pub fn bids(&self) -> impl Iterator<Item = &Bid<'a>> {
         self.members.iter().flatten()
+    }
+
+    /// The job that stands in the queue.
+    pub fn leader(&self) -> JobId {
+        let job = self.members[0][0].job;
+        job.component.map_or(job.id, |component| component.leader)
     }
 
     /// The bids of a job that starts alone.
@@ -136,10 +143,9 @@ impl<'a> Party<'a> {
             None
         } else if fits(&site.inventory.all_nodes()) {
             Some((Wake::NodeInService, Reason::NodesUnavailable))
-        } else if self.is_limited() {
-            Some((Wake::AnyLimit, Reason::BadConstraints))
         } else {
-            Some((Wake::Configuration, Reason::BadConstraints))
+            // Each takes its nodes in turn, so whether all fit also depends on limits, power and reservations.
+            Some((Wake::AnyLimit, Reason::BadConstraints))
         }
     }
 }

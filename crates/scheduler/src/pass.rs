@@ -103,6 +103,7 @@ impl Queue {
                 Verdict::Decided(decision) => {
                     if let Decision::Start(runs) = &decision {
                         self.planner.note_start(runs, site);
+                        self.restraint.forget(head.job);
                     }
                     return Some(decision);
                 }
@@ -184,7 +185,14 @@ impl Queue {
         if let Some(time) = clearing.as_ref().err().and_then(|no_room| no_room.until) {
             self.look_again_at(time);
         }
-        clearing.ok()?.decision(party, site, &among)
+        let decision = clearing.ok()?.decision(party, site, &among)?;
+        if matches!(decision, Decision::Preempt(_))
+            && let Err(due) = self.restraint.attempt(party.leader(), site.now)
+        {
+            self.look_again_at(due);
+            return None;
+        }
+        Some(decision)
     }
 
     /// A job that holds out for `--switches` gets another turn when it stops.

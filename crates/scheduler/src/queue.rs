@@ -20,6 +20,7 @@ use crate::Site;
 use crate::backfill::Planner;
 use crate::bid::Obstacle;
 use crate::pass::Progress;
+use crate::preempt::Restraint;
 use crate::priority::{self, Score, ageing_since};
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +37,7 @@ pub struct Queue {
     pub(crate) placeable: OrdSet<ClassId>,
     pub(crate) progress: Progress,
     pub(crate) planner: Planner,
+    pub(crate) restraint: Restraint,
     /// The time at which the ages in the heads were taken.
     aged_to: Timestamp,
     /// When a job that waits may get what it was denied, with nothing changed but the time.
@@ -68,6 +70,7 @@ struct ClassKey {
     qos: Option<QosId>,
     times: (Option<TimeLimit>, Option<TimeLimit>, Option<Timestamp>),
     gives_way: Option<std::time::Duration>,
+    reboots: bool,
     priority: (Option<u32>, Option<i32>, Option<i32>),
     /// An array or a heterogeneous job is a class of its own, as it can be held back by its own members.
     family: Option<JobId>,
@@ -161,6 +164,7 @@ impl ClassKey {
             qos,
             times: (request.time_limit, request.time_min, request.deadline),
             gives_way: request.notice_to_give_way(),
+            reboots: request.reboot,
             priority: (request.priority, request.nice, request.site_factor),
             family: job.array.as_ref().map(|part| part.array).or(job.component.map(|component| component.leader)),
         }
@@ -228,6 +232,7 @@ impl Queue {
 
     pub fn remove(&mut self, job: &Job, site: &Site) {
         self.planner.note_departure(job.id);
+        self.restraint.forget(job.id);
         for key in ClassKey::all(job) {
             let Some(&id) = self.ids.get(&key) else { continue };
             self.change(id, site.settings, |class| _ = class.members.remove(&member(job, site.settings)));
@@ -260,6 +265,8 @@ impl Queue {
     pub fn wake(&mut self, wake: Wake) {
         if wake == Wake::NodeInService {
             self.placeable.clear();
+            // It may be one that no reservation has.
+            self.wake(Wake::ReservationOver);
         }
         let woken: Vec<_> = self.parked.range((wake, ClassId::MIN)..=(wake, ClassId::MAX)).copied().collect();
         woken.into_iter().for_each(|(_, id)| self.set_parked(id, None));

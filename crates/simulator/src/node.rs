@@ -71,6 +71,8 @@ pub(crate) struct Wire {
     pub far_end: FarEnd,
     /// Until its welcome has arrived, the node reports nothing.
     is_welcome: bool,
+    /// The steps that its registration named.
+    pub registered: Vec<StepId>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -286,6 +288,8 @@ impl Node {
 
     fn welcome(&mut self) {
         self.open.clear();
+        // It registers anew, as the controller ends only the steps that it was told of.
+        self.wire.take_if(|wire| !wire.is_welcome && self.steps.keys().any(|id| !wire.registered.contains(id)));
         self.wire.iter_mut().for_each(|wire| wire.is_welcome = true);
         self.report(Report::Unkillable(self.unkillable));
         for (id, process) in self.steps.clone() {

@@ -306,12 +306,14 @@ impl World {
         self.forget_runs_of_nodes_not_up();
         let Some(node) = self.nodes.get_mut(name).filter(|_| !self.switched_off.contains(name)) else { return };
         let registration = node.registration();
+        let held = registration.steps.clone();
         let is_admitted = self.cluster.admit(&[&registration]).iter().all(Result::is_ok);
         node.wire = None;
         if is_admitted && self.cluster.register(registration).is_ok() {
             self.connections += 1;
             self.welcomes.push_back(self.connections);
-            node.wire.get_or_insert_default().far_end = FarEnd::Registering(self.connections);
+            let wire = node.wire.get_or_insert_default();
+            (wire.far_end, wire.registered) = (FarEnd::Registering(self.connections), held);
         }
     }
 
@@ -410,11 +412,11 @@ impl World {
     /// Delivers the next order and the next report. Returns whether there was either.
     fn deliver(&mut self, name: &Name) -> bool {
         let Some(node) = self.nodes.get_mut(name) else { return false };
+        node.advance(self.now);
         let (order, report) = (node.next_order(), node.next_report());
         let has_any = order.is_some() || report.is_some();
         order.into_iter().for_each(|order| node.obey(order, self.now));
         report.into_iter().for_each(|report| self.cluster.report(name, report));
-        node.advance(self.now);
         has_any
     }
 

@@ -17,10 +17,8 @@ const VARIABLES: usize = 40;
 
 /// A mixed queue has so many different requests.
 const CLASSES: u64 = 5000;
-/// Under root, each of so many other users owns one request in `ONE_USERS_SHARE`. They have no account on this
-/// machine, so the controller looks them up anew for each job, which would slow a queue that was all theirs.
-const USERS: u64 = 10;
-const ONE_USERS_SHARE: u64 = 1000;
+/// Under root, so many other users share the requests. They have no account on this machine.
+const USERS: u64 = 1000;
 const FIRST_USER: u32 = 2_000_000;
 const WIDTHS: [u64; 8] = [1, 1, 1, 1, 2, 4, 16, 64];
 const CPUS_PER_NODE: [u64; 5] = [1, 4, 16, 32, 64];
@@ -81,7 +79,7 @@ impl Workload {
     }
 
     pub fn owner_count(&self) -> u64 {
-        self.other_owners + 1
+        self.other_owners.max(1)
     }
 
     /// `None` if all jobs are this process's.
@@ -101,7 +99,7 @@ impl Workload {
     pub fn submission(&self, number: u64) -> Box<Submission> {
         let (options, template) = &self.requests[self.class_of(number) as usize];
         let (mut submission, name) = (Box::new(template.clone()), format!("{NAME_PREFIX}{number}"));
-        submission.as_user = self.other_owner(self.class_of(number) % ONE_USERS_SHARE);
+        submission.as_user = self.other_owner(self.class_of(number) % USERS);
         submission.as_group = submission.as_user.map(|uid| Gid(uid.0));
         let request = &mut submission.request;
         request.origin.pid = request.origin.pid.wrapping_add(number as u32);

@@ -12,7 +12,7 @@ impl Cluster {
 
     /// Only a running component other than the first can end alone, and none is requeued alone.
     pub(crate) fn end_other_components(&mut self, job: &Job, outcome: Outcome, exit: Option<Exit>) {
-        if !job.leads() && !job.is_pending() && outcome != Outcome::Requeued {
+        if !job.leads() && matches!(job.phase, Phase::Running(_)) && outcome != Outcome::Requeued {
             return;
         }
         let others = self.components_of(job).filter(|other| other.id != job.id);

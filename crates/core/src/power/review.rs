@@ -80,6 +80,10 @@ impl Cluster {
             if state.status.power != power {
                 state.status.make_mut().power = power;
             }
+            // Only a registration could end that, and it would never be powered up for one. It stays drained.
+            if state.status.invalid && power.state == PowerState::Off {
+                state.status.make_mut().invalid = false;
+            }
         });
     }
 

@@ -6,7 +6,6 @@ use std::mem::{Discriminant, discriminant};
 use sluice_model::grammar::TimeLimit;
 use sluice_model::message::{JobFilter, Particulars, Reply, Sibling};
 use sluice_model::{Hold, Job, JobSpec, Name, Refusal};
-use sluice_scheduler::shown_priority;
 
 use crate::{Caller, Cluster};
 
@@ -69,14 +68,12 @@ impl Cluster {
 
     fn sibling(&self, job: &Job, place: u32, elder: &mut JobSpec) -> Option<Sibling> {
         let particulars = Particulars::follow(elder, &job.spec)?;
-        let site = self.site();
-        let pool = site.pool(job.partitions().first()?)?;
         let (expected_start, expected_nodes) = self.expectation(job);
         Some(Sibling {
             family: place,
             job: job.clone().with_spec(particulars),
             reason: self.reason(job),
-            priority: if job.hold.is_some() { 0 } else { shown_priority(job, pool, &site) },
+            priority: self.priority_of(job),
             expected_start,
             expected_nodes,
         })

@@ -4,8 +4,8 @@ use sluice_config::AllocationUnit;
 use sluice_model::grammar::{Distribution, HostList, JobRef, TaskSet, TimeLimit};
 use sluice_model::message::{DetailedJob, JobFilter, JobView, NodeGeometry, StepView};
 use sluice_model::{
-    BlobId, Cause, Exit, Hold, Job, JobKind, Outcome, OverSubscribe, Partition, Reason, Refusal, Run, Shared, Step,
-    StepId, StepLayout, StepNumber, StepShare, Timestamp,
+    BlobId, Cause, Exit, Hold, Job, JobKind, Name, Outcome, OverSubscribe, Partition, Reason, Refusal, Run, Shared,
+    Step, StepId, StepLayout, StepNumber, StepShare, Timestamp,
 };
 use sluice_scheduler::shown_priority;
 
@@ -75,12 +75,8 @@ impl Cluster {
                 &vanished
             }
         };
-        let pools = job.partitions().iter().filter_map(|name| site.pool(name));
-        let priorities = pools.map(|pool| (pool.partition.name.clone(), shown_priority(&job, pool, &site)));
-        let priority = priorities.clone().map(|(_, priority)| priority).max().unwrap_or(1);
         let has_several = job.partitions().len() > 1 && job.hold.is_none();
-        let priorities = if has_several { priorities.collect() } else { Default::default() };
-        let is_stopped = job.run().is_some_and(|run| run.suspended_since.is_some() && !run.has_yielded);
+        let priorities = if has_several { self.priorities_by_partition(&job).collect() } else { Default::default() };
         let (expected_start, expected_nodes) = self.expectation(&job);
         let terms = site.terms(request, job.owner().uid, pool);
         let shape = terms.shape(&site);
@@ -91,7 +87,7 @@ impl Cluster {
         JobView {
             array: job.array.as_ref().and_then(|part| self.arrays.get(&part.array)).cloned(),
             reason: self.reason(&job),
-            priority: if job.hold.is_some() || is_stopped { 0 } else { priority },
+            priority: self.priority_of(&job),
             time_limit: job.run().map_or_else(|| terms.time_limit(&terms.bounds(&site)), |run| run.time_limit),
             requested_tres: shape.requested_tres(&demand),
             priorities,
@@ -117,6 +113,18 @@ impl Cluster {
                 .map(|it| site.exempt_until(&job, it)),
             job,
         }
+    }
+
+    fn priorities_by_partition(&self, job: &Job) -> impl Iterator<Item = (Name, u32)> {
+        let site = self.site();
+        let pools = job.partitions().iter().filter_map(move |name| site.pool(name));
+        pools.map(move |pool| (pool.partition.name.clone(), shown_priority(job, pool, &site)))
+    }
+
+    pub(super) fn priority_of(&self, job: &Job) -> u32 {
+        let is_stopped = job.run().is_some_and(|run| run.suspended_since.is_some() && !run.has_yielded);
+        let highest = || self.priorities_by_partition(job).map(|(_, priority)| priority).max().unwrap_or(1);
+        if job.hold.is_some() || is_stopped { 0 } else { highest() }
     }
 
     /// When a job is expected to start, and on which nodes if that is near.

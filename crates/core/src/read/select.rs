@@ -218,6 +218,17 @@ impl Cluster {
         candidates.filter(move |job| selector.lists(self, job)).map(Pick::whole)
     }
 
+    /// In order of id, ended or not. With no users, everyone's.
+    fn all_of<'a>(&'a self, users: &BTreeSet<Uid>) -> Box<dyn Iterator<Item = &'a Shared<Job>> + Send + 'a> {
+        if users.is_empty() {
+            return Box::new(self.jobs.all());
+        }
+        let of_user = |user: &Uid| self.jobs.unfinished_of(*user).chain(self.jobs.ended_of(*user));
+        let mut jobs: Vec<_> = users.iter().flat_map(of_user).collect();
+        jobs.sort_by_key(|job| job.id);
+        Box::new(jobs.into_iter())
+    }
+
     /// Everything that a listing shows, in order of id.
     pub(crate) fn pick_listed<'a>(&'a self, selector: Selector<'a>) -> Result<Picks<'a>, Cause> {
         let selector = Selector { purpose: Purpose::Listing, ..selector };
@@ -225,7 +236,9 @@ impl Cluster {
         if filter.jobs.is_empty() {
             return Ok(match !filter.states.is_empty() && filter.states.iter().copied().all(is_unfinished) {
                 true => Box::new(self.pick_unfinished(selector)),
-                false => Box::new(self.jobs.all().filter(move |job| selector.lists(self, job)).map(Pick::whole)),
+                false => {
+                    Box::new(self.all_of(&selector.users).filter(move |job| selector.lists(self, job)).map(Pick::whole))
+                }
             });
         }
         let distinct = distinct(&filter.jobs);

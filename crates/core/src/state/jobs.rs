@@ -12,6 +12,7 @@ pub(crate) struct Jobs {
     records: OrdMap<JobId, Shared<Job>>,
     unfinished: OrdSet<JobId>,
     by_user: OrdSet<(Uid, JobId)>,
+    ended_by_user: OrdSet<(Uid, JobId)>,
     /// Only of `singleton_users`, as this is the dearest index and few need it.
     namesakes: OrdSet<Namesake>,
     singleton_users: OrdSet<Uid>,
@@ -145,6 +146,10 @@ impl Jobs {
         self.by_user.range((user, JobId(0))..=(user, LAST_ID)).filter_map(|(_, id)| self.get(*id))
     }
 
+    pub fn ended_of(&self, user: Uid) -> impl Iterator<Item = &Shared<Job>> {
+        self.ended_by_user.range((user, JobId(0))..=(user, LAST_ID)).filter_map(|(_, id)| self.get(*id))
+    }
+
     /// Those that are still listed. An id that has come round again is another job's.
     pub fn components(&self, of: Option<Component>) -> impl Iterator<Item = &Shared<Job>> {
         let listed = of.into_iter().flat_map(Component::ids).filter_map(|id| self.get(id));
@@ -179,6 +184,9 @@ impl Jobs {
             self.unfinished.extend(new_entry.map(|(_, id)| id));
             self.by_user.extend(new_entry);
         }
+        let ended = |job: &Job| job.has_ended().then(|| (job.owner().uid, job.id));
+        before.and_then(ended).iter().for_each(|entry| _ = self.ended_by_user.remove(entry));
+        self.ended_by_user.extend(after.and_then(|job| ended(job)));
         let (held, holds) = (before.and_then(holder), after.and_then(|job| holder(job)));
         if held != holds {
             held.iter().for_each(|held| _ = self.holders.remove(held));

@@ -1,13 +1,14 @@
 //! The node's one connection to the controller. It is made again for as long as it takes, and each time starts with
 //! all that the node holds.
 
+use std::collections::BTreeSet;
 use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
 use sluice_config::Settings;
 use sluice_model::message::{Order, Registration, Report, Request};
-use sluice_model::{Epoch, Load, Text, Timestamp};
+use sluice_model::{Epoch, Load, StepId, Text, Timestamp};
 use sluice_protocol::{Authenticator, Controllers, Lead};
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
 
@@ -34,6 +35,8 @@ enum Break {
     OutOfTurn,
     #[error("the node's generic resources have changed, so it registers anew")]
     OtherDevices,
+    #[error("a step has started since the registration, so the node registers anew")]
+    OtherSteps,
 }
 
 /// Returns when the controller orders the daemon to shut down.
@@ -78,12 +81,13 @@ async fn register(
     let (lead, receiver, sender) = controllers.connect(authenticator).await?;
     let mut link = Duplex::new(receiver, sender);
     let address = super::power::own_address(&setup).await;
+    let held: BTreeSet<StepId> = node.state.borrow().steps.keys().copied().collect();
     let registration = Registration {
         node: setup.spec.name.clone(),
         incarnation: node.spool.incarnation,
         machine: setup.machine.clone(),
         load: load(node),
-        steps: node.state.borrow().steps.keys().copied().collect(),
+        steps: held.iter().copied().collect(),
         unkillable: node.unkillables.first(),
         introduction: node.introduction(),
         address,
@@ -101,6 +105,10 @@ async fn register(
         }
         Order::Unwelcome(reason) => return Err(Break::Unwelcome(reason)),
         _ => return Err(Break::OutOfTurn),
+    }
+    // Its run may be over, and the controller ends only the steps that it was told of.
+    if node.state.borrow().steps.keys().any(|step| !held.contains(step)) {
+        return Err(Break::OtherSteps);
     }
     node.state.borrow_mut().last_order = Some(Timestamp::now());
     Ok((link, lead))

@@ -166,6 +166,8 @@ impl<'a> Terms<'a> {
 
     pub fn shape(&self, site: &Site<'a>) -> Shape<'a> {
         let mut shape = Shape::with_leeway(&self.request.resources, self.user, self.pool, site.settings, self.flags());
+        // The reboot would kill the others.
+        shape.sharers.take_if(|_| self.request.reboot);
         shape.exposure = site.accounts.ranking.exposure(self.qos.map(|qos| qos.id));
         shape
     }

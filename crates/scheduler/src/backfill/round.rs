@@ -236,6 +236,7 @@ impl Round {
         };
         self.is_fruitful = true;
         if let Decision::Start(runs) = &mut decision {
+            queue.restraint.forget(party.leader());
             for run in runs {
                 run.is_backfilled = true;
                 self.plan.add_running(site, Holding::running(run, party.members[0][0].shape.user));

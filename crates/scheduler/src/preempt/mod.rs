@@ -1,5 +1,6 @@
 //! Making room for a job by preempting jobs of lower tiers or QOS: those of the lowest, and as few as will do.
 
+mod restraint;
 mod search;
 mod victims;
 
@@ -7,6 +8,7 @@ use std::collections::BTreeSet;
 
 use sluice_model::{JobId, PreemptAction, Run, Timestamp};
 
+pub(crate) use self::restraint::Restraint;
 use self::search::Search;
 use self::victims::{Victim, lower_jobs};
 use crate::bid::Bid;

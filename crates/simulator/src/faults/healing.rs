@@ -65,6 +65,10 @@ impl Simulation {
             (node.scripts.prolog, node.scripts.epilog, node.mishap) = Default::default();
         }
         (self.world.controller_scripts.prolog, self.world.controller_scripts.epilog) = Default::default();
+        // Or a node that keeps booting without its device would have its jobs requeued without end.
+        for (name, devices) in self.network.devices.clone() {
+            self.node(&name).gres = devices;
+        }
         self.calm()?;
         self.end_sruns();
         self.run_dry()?;
@@ -116,8 +120,10 @@ impl Simulation {
         for _ in 0..MOST_SLICES {
             let jobs = self.unfinished();
             let is_busy = |job: &Shared<Job>| !job.is_pending() || job.request().begin > Some(self.world.now());
-            idle = if jobs.iter().any(is_busy) { 0 } else { idle + 1 };
-            if jobs.is_empty() || idle > IDLE_SLICES {
+            // A prolog or an epilog can outlast its job, and by minutes if the clock was set back.
+            let runs_script = self.world.nodes.values().any(|node| node.scripts.next_exit().is_some());
+            idle = if runs_script || jobs.iter().any(is_busy) { 0 } else { idle + 1 };
+            if (jobs.is_empty() && !runs_script) || idle > IDLE_SLICES {
                 return Ok(());
             }
             for job in &jobs {
@@ -183,8 +189,7 @@ impl Simulation {
     }
 
     fn restore_nodes(&mut self) {
-        for (name, devices) in std::mem::take(&mut self.network.devices) {
-            self.node(&name).gres = devices;
+        for name in std::mem::take(&mut self.network.devices).into_keys() {
             self.world.reboot(&name);
         }
         for status in self.node_statuses().iter().filter(|status| status.is_up()) {

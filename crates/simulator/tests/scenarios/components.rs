@@ -80,3 +80,26 @@ fn a_step_has_one_number_in_every_component() {
     assert_eq!(create(2, StepRole::Joining(1)), Err(Cause::DuplicateStep));
     assert_eq!(create(2, StepRole::Joining(2)), Err(Cause::InvalidJobId));
 }
+
+#[test]
+fn to_cancel_a_component_that_is_being_requeued_cancels_all() {
+    let mut cluster = Scenario::with_nodes(2);
+    let job = cluster.submit("on=n1 : on=n2");
+    cluster.world.disconnect("n2");
+    cluster.control(job, JobVerb::Requeue(RequeueScope::Any, None)).unwrap();
+    cluster.control(format!("{job}+1"), JobVerb::Cancel).unwrap();
+    cluster.world.connect_all();
+    assert_eq!(states(&cluster, job), ["CANCELLED", "CANCELLED"]);
+}
+
+#[test]
+fn a_job_can_be_resumed_after_a_component_has_left_the_list() {
+    let mut cluster = Scenario::with_nodes_and(2, "MinJobAge=2");
+    let job = cluster.submit("on=n1 : on=n2");
+    cluster.control(job, JobVerb::Suspend).unwrap();
+    cluster.control(format!("{job}+1"), JobVerb::Cancel).unwrap();
+    cluster.pass(seconds(10));
+    assert_eq!(cluster.jobs(job).len(), 1);
+    assert_eq!(cluster.control(job, JobVerb::Resume), Ok(()));
+    assert_eq!(cluster.state(job), "RUNNING");
+}

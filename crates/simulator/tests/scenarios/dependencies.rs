@@ -113,3 +113,14 @@ fn a_circle_is_refused_however_long() {
     assert_eq!(cluster.update("1_2", &[back]), Err(Cause::CircularDependency));
     assert_eq!(cluster.tasks(first), ["1-2 JobHeldUser"]);
 }
+
+#[test]
+fn tasks_with_no_counterpart_follow_the_whole_array() {
+    for (exit, expected) in [(0, "RUNNING"), (1, "DependencyNeverSatisfied")] {
+        let mut cluster = Scenario::with_nodes(1);
+        let first = cluster.submit(&format!("array=0 runs=5 exit={exit}"));
+        let second = cluster.submit(&format!("array=0-2 after=aftercorr:{first}"));
+        cluster.pass(seconds(5));
+        assert_eq!([0, 1, 2].map(|task| cluster.state(format!("{second}_{task}"))), [expected; 3]);
+    }
+}

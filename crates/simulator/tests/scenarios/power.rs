@@ -246,3 +246,23 @@ fn a_wrong_periodic_check_interval_is_an_error_that_gives_the_default() {
         assert_eq!((config.settings.periodic_check_interval, found), (seconds(interval), errors), "{given}");
     }
 }
+
+#[test]
+fn a_job_that_reboots_its_node_does_not_share_it() {
+    let mut cluster = Scenario::with_nodes_and(1, "RebootProgram=/reboot\nPartitionName=DEFAULT OverSubscribe=FORCE:2");
+    let jobs = [cluster.submit(""), cluster.submit("reboot")];
+    assert_eq!(jobs.map(|job| cluster.state(job)), ["RUNNING", "Resources"]);
+}
+
+#[test]
+fn an_invalid_node_can_be_resumed_once_it_is_off() {
+    let node = "GresTypes=fpga\nNodeName=n1 CPUs=2 RealMemory=999 Gres=fpga:1";
+    let mut cluster =
+        Scenario::with_files(&format!("{PROGRAMS}\n{node}"), &[("gres.conf", "Name=fpga File=/dev/fpga0")]);
+    cluster.world.gres_of("n1").clear();
+    cluster.world.boot("n1");
+    assert_eq!(cluster.switch("n1", NodeStateEdit::Resume), Err(Cause::InvalidNodeState));
+    cluster.pass(minutes(15));
+    assert_eq!(cluster.shown("n1"), "drain~");
+    assert_eq!(cluster.switch("n1", NodeStateEdit::Resume), Ok(()));
+}

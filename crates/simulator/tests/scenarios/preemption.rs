@@ -206,3 +206,12 @@ fn a_component_preempts_nobody_whose_turn_comes_before_its_own() {
     cluster.submit("exclusive : partition=top exclusive on=n2");
     assert_eq!((cluster.state(low), cluster.job(low).job.restarts), ("RUNNING".to_owned(), 0));
 }
+
+#[test]
+fn a_heterogeneous_job_does_not_take_a_low_tier_s_room_at_a_high_tier_s_turn() {
+    let mut cluster = tiers(2, "PreemptMode=REQUEUE");
+    let low = cluster.submit("partition=main,mid exclusive : exclusive");
+    let high = cluster.submit("partition=mid nodes=2 exclusive");
+    assert_eq!(states(&cluster, [low, high]), ["RUNNING", "Resources"]);
+    assert_eq!(cluster.job(low).job.restarts, 0);
+}

@@ -24,7 +24,7 @@ pub struct Batch(Vec<u8>);
 
 impl Batch {
     pub fn push(&mut self, edit: &Edit) -> Result<(), Fault> {
-        Ok(minicbor::encode(edit, &mut self.0)?)
+        Ok(sluice_model::append_encoded(edit, &mut self.0)?)
     }
 
     pub fn size(&self) -> usize {

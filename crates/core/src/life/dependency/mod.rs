@@ -144,7 +144,8 @@ impl Cluster {
         let is_requeued = !was_pending && after.is_pending();
         let has_ended = after.has_ended() && !before.is_some_and(Job::has_ended);
         let before = before.unwrap_or(after);
-        if has_ended || is_requeued || before.request().name != after.request().name {
+        let has_moved = before.arrival != after.arrival || before.request().name != after.request().name;
+        if has_ended || is_requeued || has_moved {
             let namesake = self.jobs.first_namesake(before.owner().uid, &before.request().name);
             self.dependants.stirred.extend(namesake.into_iter().chain([after.id]).map(Stir::Dependant));
         }
@@ -179,6 +180,10 @@ impl Cluster {
             // Any earlier task may have failed.
             let moved = if tally.is_over() { Move::Failed } else { Move::Started };
             self.dependants.stir(Subject::Job(array), Subject::Job(array), moved);
+        }
+        if tally.is_over() {
+            // Tasks that have no counterpart wait for the whole array.
+            self.dependants.stir(Subject::EachTask(array), Subject::EachTask(array), moved);
         }
     }
 

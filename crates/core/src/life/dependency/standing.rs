@@ -40,6 +40,7 @@ impl Cluster {
             return if first == Some(dependant.id) { Standing::Met } else { Standing::Waiting };
         };
         let tasks = task.map(TaskSet::single).or_else(|| self.counterparts(dependant, kind, subject));
+        let is_paired = task.is_none() && tasks.is_some();
         let is_timed = kind == DependencyKind::After && delay_minutes > 0;
         let progress = match (self.arrays.contains_key(&subject), tasks) {
             (true, Some(tasks)) => self.progress_of_tasks(subject, &tasks),
@@ -59,7 +60,7 @@ impl Cluster {
             (DependencyKind::AfterNotOk, Progress::Ended { all_succeeded, .. }) => verdict(!all_succeeded),
             // Tasks whose counterparts ended differently are judged apart, once they have been split.
             (DependencyKind::AfterCorr, Progress::Ended { all_succeeded: false, .. })
-                if self.is_mixed(dependant, subject) =>
+                if is_paired && self.is_mixed(dependant, subject) =>
             {
                 Standing::Waiting
             }

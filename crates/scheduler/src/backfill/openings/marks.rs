@@ -1,6 +1,7 @@
 //! What earlier searches have ruled out. Bookings only take room away, so it stays ruled out, also for larger jobs.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use sluice_model::Timestamp;
@@ -22,11 +23,13 @@ pub(super) struct Marks(HashMap<NodeSet, HashMap<Footprint, Trail, RandomState>,
 #[derive(Debug, Default)]
 pub(super) struct Trail(Vec<(Extent, Mark)>);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Mark {
     pub not_before: Timestamp,
-    /// No opening before this place is of use from then on.
+    /// No opening before this place is of use from then on, but for `lasting`.
     pub resume: Place,
+    /// For each node with such an opening, the first. One that lasts for months must not hold `resume` back.
+    pub lasting: Arc<[Place]>,
 }
 
 impl Marks {
@@ -41,10 +44,12 @@ impl Marks {
 impl Trail {
     pub fn best_for(&self, extent: &Extent) -> Mark {
         let of_smaller = self.0.iter().filter(|(other, _)| extent.is_at_least(other));
-        of_smaller.fold(Mark::default(), |best, (_, mark)| Mark {
-            not_before: best.not_before.max(mark.not_before),
-            resume: best.resume.max(mark.resume),
-        })
+        let (mut not_before, mut furthest) = (Timestamp::default(), None::<&Mark>);
+        for (_, mark) in of_smaller {
+            not_before = not_before.max(mark.not_before);
+            furthest = furthest.filter(|it| it.resume > mark.resume).or(Some(mark));
+        }
+        Mark { not_before, ..furthest.cloned().unwrap_or_default() }
     }
 
     pub fn add(&mut self, extent: Extent, mark: Mark) {

@@ -143,8 +143,12 @@ impl Openings {
         }
 
         let mut muster = Muster::new(need, query.spare, &mut self.attendance);
-        let mut ahead = self.shelves.onwards(known.resume, need);
         let mut glances = 0;
+        let of_node = |first: &Place| self.skylines[first.node as usize].openings_within(*first..known.resume);
+        let lasting = known.lasting.iter().flat_map(of_node).inspect(|_| glances += 1);
+        let mut lasting: Vec<&Opening> = lasting.filter(|it| need.fits(it, time.max(it.place.start))).collect();
+        lasting.sort_unstable();
+        let mut ahead = lasting.into_iter().chain(self.shelves.onwards(known.resume, need));
         let unseen = loop {
             let Some(opening) = ahead.next() else { break None };
             glances += 1;
@@ -166,7 +170,11 @@ impl Openings {
         if skips_nothing {
             let unseen = unseen.unwrap_or(Place { start: NEVER, ..Place::default() });
             let not_before = if is_enough { time } else { unseen.start };
-            marks.add(need.extent, Mark { not_before, resume: muster.present().next().unwrap_or(unseen) });
+            let mark = match unseen < known.resume {
+                true => Mark { not_before, ..known },
+                false => Mark { not_before, resume: unseen, lasting: muster.first_of_each_node().into() },
+            };
+            marks.add(need.extent, mark);
         }
         is_enough.then(|| {
             let mut nodes = NodeSet::with_capacity(self.skylines.len());

@@ -87,6 +87,13 @@ impl<'a> Muster<'a> {
         self.admitted.iter().filter(|(_, last)| *last >= self.time).map(|(place, _)| *place)
     }
 
+    pub fn first_of_each_node(&self) -> Vec<Place> {
+        let mut places: Vec<Place> = self.present().collect();
+        places.sort_by_key(|place| place.node);
+        places.dedup_by_key(|place| place.node);
+        places
+    }
+
     /// A node counts once, with the best of its openings.
     fn change(&mut self, node: u32, change: impl FnOnce(&mut Vec<(Timestamp, Supply)>)) {
         let best = |present: &[(Timestamp, Supply)]| {

@@ -70,6 +70,11 @@ impl Skyline {
         self.changed.is_some()
     }
 
+    pub fn openings_within(&self, places: Range<Place>) -> &[Opening] {
+        let end = point_from_end(&self.openings, |it| it.place < places.end);
+        &self.openings[point_from_end(&self.openings[..end], |it| it.place < places.start)..end]
+    }
+
     pub fn enter(&mut self, window: Range<Timestamp>, amounts: Amounts, entry: Entry) {
         let (first, end) = (self.split_at(window.start), self.split_at(window.end));
         for (_, used) in self.steps.get_mut(first..end).unwrap_or_default() {

@@ -112,3 +112,16 @@ fn nothing_reserved_goes_to_an_outsider() {
     }
     assert!(neighbours > 100 && insiders > 100, "{neighbours} {insiders}");
 }
+
+#[test]
+fn a_job_that_reservations_kept_out_takes_a_node_that_returns() {
+    use sluice_model::message::NodeStateEdit::{Drain, Resume};
+
+    let mut cluster = Scenario::with_nodes_and(2, "SchedulerType=sched/builtin");
+    cluster.reserve("a", "nodes=n1");
+    cluster.set_nodes("n2", Drain).unwrap();
+    let job = cluster.submit_as(2, "");
+    assert_eq!(cluster.state(job), "ReqNodeNotAvail, May be reserved for other job");
+    cluster.acting_as(0).set_nodes("n2", Resume).unwrap();
+    assert_eq!(cluster.state(job), "RUNNING");
+}

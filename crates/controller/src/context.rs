@@ -6,7 +6,7 @@ use sluice_core::Cluster;
 use sluice_model::{Epoch, Timestamp, Uid};
 use sluice_protocol::{Authenticator, GrantSigner};
 use sluice_store::Store;
-use tokio::sync::{Notify, RwLock, mpsc};
+use tokio::sync::{Notify, RwLock, Semaphore, mpsc};
 
 use crate::accounting::Accounting;
 use crate::blobs::BlobCache;
@@ -24,6 +24,8 @@ pub(crate) struct Context {
     pub store: Mutex<Store>,
     pub blobs: Mutex<BlobCache>,
     pub topics: Topics,
+    /// One for each thread that may be at a long read. They must not crowd the engine out.
+    pub long_reads: Semaphore,
     pub freshness: crate::freshness::Freshness,
     pub buckets: crate::rate_limit::Buckets,
     pub statistics: Recorder,

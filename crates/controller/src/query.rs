@@ -34,8 +34,13 @@ pub(crate) async fn answer(
         Err(refusal) => return send(sender, &Reply::Refused(refusal)).await,
     };
     loop {
-        let mut fill = || queue_chunk(&mut replies, sender);
-        if !(if is_long { block_in_place(fill) } else { fill() })? {
+        let has_more = if is_long {
+            let _turn = context.long_reads.acquire().await;
+            block_in_place(|| queue_chunk(&mut replies, sender))?
+        } else {
+            queue_chunk(&mut replies, sender)?
+        };
+        if !has_more {
             return send(sender, &Reply::End).await;
         }
         flush(sender).await?;

@@ -13,7 +13,7 @@ use sluice_model::{Shared, Timestamp, Uid};
 use sluice_protocol::{Authenticator, Endpoint, GrantSigner, Listener};
 use sluice_store::{OnDamage, Store};
 use tokio::runtime::Builder;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Semaphore, mpsc, oneshot};
 
 use crate::accounting::{self, Accounting};
 use crate::committer::Committer;
@@ -192,6 +192,7 @@ pub(crate) fn start_engine(life: &Life, mut store: Store) -> Result<(Arc<Context
         store: Mutex::new(store),
         blobs: Mutex::default(),
         topics: Default::default(),
+        long_reads: Semaphore::new(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2))),
         freshness: crate::freshness::Freshness::new(),
         buckets: Default::default(),
         statistics: Default::default(),

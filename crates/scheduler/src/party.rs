@@ -143,9 +143,11 @@ impl<'a> Party<'a> {
             None
         } else if fits(&site.inventory.all_nodes()) {
             Some((Wake::NodeInService, Reason::NodesUnavailable))
-        } else {
-            // Each takes its nodes in turn, so whether all fit also depends on limits, power and reservations.
+        } else if self.is_limited() || !site.calendar.is_empty() || !site.power.are_all_up(site.in_service) {
+            // Each takes its nodes in turn, so whether all fit depends on those too.
             Some((Wake::AnyLimit, Reason::BadConstraints))
+        } else {
+            Some((Wake::Configuration, Reason::BadConstraints))
         }
     }
 }

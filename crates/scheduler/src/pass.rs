@@ -186,8 +186,10 @@ impl Queue {
             self.look_again_at(time);
         }
         let decision = clearing.ok()?.decision(party, site, &among)?;
-        if matches!(decision, Decision::Preempt(_))
-            && let Err(due) = self.restraint.attempt(party.leader(), site.now)
+        let family =
+            |id: &JobId| site.roster.job(*id).and_then(|job| job.array.as_ref()).map_or(*id, |part| part.array);
+        if let Decision::Preempt(victims) = &decision
+            && let Err(due) = self.restraint.attempt(party.leader(), victims.iter().map(family).collect(), site.now)
         {
             self.look_again_at(due);
             return None;

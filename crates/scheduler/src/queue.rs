@@ -265,8 +265,6 @@ impl Queue {
     pub fn wake(&mut self, wake: Wake) {
         if wake == Wake::NodeInService {
             self.placeable.clear();
-            // It may be one that no reservation has.
-            self.wake(Wake::ReservationOver);
         }
         let woken: Vec<_> = self.parked.range((wake, ClassId::MIN)..=(wake, ClassId::MAX)).copied().collect();
         woken.into_iter().for_each(|(_, id)| self.set_parked(id, None));

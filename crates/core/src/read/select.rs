@@ -218,15 +218,12 @@ impl Cluster {
         candidates.filter(move |job| selector.lists(self, job)).map(Pick::whole)
     }
 
-    /// In order of id, ended or not. With no users, everyone's.
+    /// In order of id, ended or not: these users' jobs, and maybe others.
     fn all_of<'a>(&'a self, users: &BTreeSet<Uid>) -> Box<dyn Iterator<Item = &'a Shared<Job>> + Send + 'a> {
-        if users.is_empty() {
-            return Box::new(self.jobs.all());
+        match users.first().filter(|_| users.len() == 1) {
+            Some(user) => Box::new(self.jobs.all_of(*user)),
+            None => Box::new(self.jobs.all()),
         }
-        let of_user = |user: &Uid| self.jobs.unfinished_of(*user).chain(self.jobs.ended_of(*user));
-        let mut jobs: Vec<_> = users.iter().flat_map(of_user).collect();
-        jobs.sort_by_key(|job| job.id);
-        Box::new(jobs.into_iter())
     }
 
     /// Everything that a listing shows, in order of id.

@@ -146,8 +146,14 @@ impl Jobs {
         self.by_user.range((user, JobId(0))..=(user, LAST_ID)).filter_map(|(_, id)| self.get(*id))
     }
 
-    pub fn ended_of(&self, user: Uid) -> impl Iterator<Item = &Shared<Job>> {
-        self.ended_by_user.range((user, JobId(0))..=(user, LAST_ID)).filter_map(|(_, id)| self.get(*id))
+    /// In order of id, ended or not.
+    pub fn all_of(&self, user: Uid) -> impl Iterator<Item = &Shared<Job>> {
+        let [mut unfinished, mut ended] = [&self.by_user, &self.ended_by_user]
+            .map(|index| index.range((user, JobId(0))..=(user, LAST_ID)).peekable());
+        let entries = std::iter::from_fn(move || {
+            ended.next_if(|entry| unfinished.peek().is_none_or(|other| entry < other)).or_else(|| unfinished.next())
+        });
+        entries.filter_map(|(_, id)| self.get(*id))
     }
 
     /// Those that are still listed. An id that has come round again is another job's.

@@ -281,6 +281,8 @@ impl Cluster {
         self.follow_power(node);
         if is_open(&before) != is_open(&status) || (in_service && !self.nodes.in_service.contains(node)) {
             self.review_reservations_in(std::time::Duration::ZERO);
+            // It may be one that no reservation has.
+            self.queue.wake(Wake::ReservationOver);
         }
         if (in_service, ready) != (self.nodes.in_service.contains(node), self.nodes.ready.contains(node)) {
             self.nodes.in_service.make_mut().set(node, in_service);

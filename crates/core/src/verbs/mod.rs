@@ -78,8 +78,11 @@ fn named_picks(cluster: &Cluster, caller: &Caller, named: &JobRef, verb: &JobVer
     if picks.is_empty() {
         return Err(stranger(verb));
     }
-    if first.component.is_some() && cluster.oversees(caller, &first) {
-        let is_whole = first.leads() && picks.len() == cluster.components_of(&first).count();
+    if let Some(component) = first.component.filter(|_| cluster.oversees(caller, &first)) {
+        // One that has left the list would be missing from a new run.
+        let is_requeue = matches!(verb, JobVerb::Requeue(..));
+        let is_whole =
+            picks.len() == if is_requeue { component.count as usize } else { cluster.components_of(&first).count() };
         match verb {
             _ if named.step.is_some() => picks.retain(|pick| cluster.has_step(&pick.job, named.step)),
             JobVerb::Requeue(..) | JobVerb::Suspend | JobVerb::Resume if !is_whole => return Err(Cause::LoneComponent),

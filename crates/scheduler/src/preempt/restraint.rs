@@ -1,13 +1,11 @@
-//! A job can fail to get the room that was made for it, and its victims then start again. Each further attempt waits
-//! twice as long, so that they are not killed without end.
+//! A job can fail to get the room that was made for it, and its victims then start again. Each further attempt at
+//! them waits twice as long, so that they are not killed without end.
 
 use std::time::Duration;
 
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 use sluice_model::{JobId, Timestamp};
 
-/// The first attempt to fail has often just lost its room to a higher job.
-const FREE_ATTEMPTS: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 
@@ -15,23 +13,28 @@ const LONGEST_PAUSE: Duration = Duration::from_hours(1);
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Restraint(OrdMap<JobId, Attempts>);
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Attempts {
-    count: u32,
+    /// An array stands for its tasks.
+    victims: OrdSet<JobId>,
+    /// How many had a victim of an earlier one.
+    repeats: u32,
     last: Timestamp,
 }
 
 impl Restraint {
-    /// Counts an attempt, or says when the job may make one.
-    pub fn attempt(&mut self, job: JobId, now: Timestamp) -> Result<(), Timestamp> {
+    /// Notes an attempt, or says when the job may make it.
+    pub fn attempt(&mut self, job: JobId, victims: Vec<JobId>, now: Timestamp) -> Result<(), Timestamp> {
         let attempts = self.0.entry(job).or_default();
-        if let Some(doublings) = attempts.count.checked_sub(FREE_ATTEMPTS) {
-            let due = attempts.last + FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(doublings)).min(LONGEST_PAUSE);
-            if (attempts.last..due).contains(&now) {
-                return Err(due);
+        if victims.iter().any(|victim| attempts.victims.contains(victim)) {
+            let pause = FIRST_PAUSE.saturating_mul(2_u32.saturating_pow(attempts.repeats)).min(LONGEST_PAUSE);
+            if (attempts.last..attempts.last + pause).contains(&now) {
+                return Err(attempts.last + pause);
             }
+            attempts.repeats = attempts.repeats.saturating_add(1);
         }
-        *attempts = Attempts { count: attempts.count.saturating_add(1), last: now };
+        attempts.victims.extend(victims);
+        attempts.last = now;
         Ok(())
     }
 
@@ -45,11 +48,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn pauses_double_from_the_third_attempt_until_the_job_starts() {
+    fn pauses_double_for_the_same_victims_until_the_job_starts() {
         let (mut restraint, job, at) = (Restraint::default(), JobId(1), Timestamp::from_seconds);
-        let answers = [0, 0, 0, 10, 29, 30].map(|second| restraint.attempt(job, at(second)));
+        let attempts = [(2, 0), (3, 0), (2, 0), (2, 10), (3, 29), (3, 30)];
+        let answers = attempts.map(|(victim, second)| restraint.attempt(job, vec![JobId(victim)], at(second)));
         assert_eq!(answers, [Ok(()), Ok(()), Err(at(10)), Ok(()), Err(at(30)), Ok(())]);
         restraint.forget(job);
-        assert_eq!(restraint.attempt(job, at(30)), Ok(()));
+        assert_eq!(restraint.attempt(job, vec![JobId(2)], at(30)), Ok(()));
     }
 }

@@ -25,6 +25,8 @@ use crate::{NodeIndex, NodeSet, Site};
 const NEVER: Timestamp = Timestamp::from_seconds(i64::MAX);
 /// So many openings or steps can be passed over for the cost of a look at one node.
 const GLANCES_PER_LOOK: u64 = 16;
+/// Each search reads all of a mark's lasting openings, so it has twice the nodes that its job needs, and so many more.
+const SPARE_LASTING: usize = 256;
 
 /// They are in order of time, and then in the order in which jobs prefer nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -172,7 +174,10 @@ impl Openings {
             let not_before = if is_enough { time } else { unseen.start };
             let mark = match unseen < known.resume {
                 true => Mark { not_before, ..known },
-                false => Mark { not_before, resume: unseen, lasting: muster.first_of_each_node().into() },
+                false => {
+                    let resume = muster.present().nth(2 * need.extent.nodes as usize + SPARE_LASTING).unwrap_or(unseen);
+                    Mark { not_before, resume, lasting: muster.first_of_each_node(resume).into() }
+                }
             };
             marks.add(need.extent, mark);
         }

@@ -87,8 +87,8 @@ impl<'a> Muster<'a> {
         self.admitted.iter().filter(|(_, last)| *last >= self.time).map(|(place, _)| *place)
     }
 
-    pub fn first_of_each_node(&self) -> Vec<Place> {
-        let mut places: Vec<Place> = self.present().collect();
+    pub fn first_of_each_node(&self, before: Place) -> Vec<Place> {
+        let mut places: Vec<Place> = self.present().take_while(|place| *place < before).collect();
         places.sort_by_key(|place| place.node);
         places.dedup_by_key(|place| place.node);
         places

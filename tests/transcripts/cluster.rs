@@ -58,6 +58,8 @@ pub fn run(transcript: &Transcript, machine: Machine, venue: Venue, database: Op
         write(&path, &(lines.join("\n") + "\n"))?;
     }
 
+    fs::copy(here().join("../../packaging/prometheus/alerts.yml"), root.join("etc/alerts.yml"))?;
+
     let program = std::env::var_os("SLUICE_PROGRAM").unwrap_or_else(|| env!("CARGO_BIN_EXE_sluice").into());
     if let Venue::Guest(system) = venue {
         guest::run(root, program.as_ref(), &start, system)?;

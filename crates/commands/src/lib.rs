@@ -15,6 +15,7 @@ mod fields;
 pub mod getopt;
 mod history;
 mod import;
+mod insight;
 mod interactive;
 mod job_options;
 mod link;

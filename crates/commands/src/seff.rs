@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use sluice_model::accounting::{Attachment, Components, JobSearch, Period, Window};
 use sluice_model::grammar::{JobRef, Padded};
-use sluice_model::{Exit, JobState, Measure, MemoryRule, Timestamp, TresKind};
+use sluice_model::{Exit, JobState, MemoryRule};
 use sluice_protocol::AccountingClient;
+use sluice_rest::insight::Footprint;
 
 use crate::console::{self, Failure, Output};
 use crate::getopt::{Opt, Table};
@@ -52,45 +53,10 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
     })
 }
 
-/// What the job was given and what it used.
-struct Figures {
-    cpus: u64,
-    nodes: u64,
-    megabytes: u64,
-    wall_seconds: u64,
-    cpu_seconds: u64,
-    /// The sum of the tasks' peaks, in the step where that is highest.
-    peak_bytes: u64,
-    tasks: u64,
-}
-
-impl Figures {
-    fn of(FoundJob { job, steps, .. }: &FoundJob) -> Self {
-        let amount = |kind| job.run.as_ref().map_or(&job.requested, |run| &run.allocated).get(&kind).unwrap_or(0);
-        let end = job.end.map_or_else(Timestamp::now, |end| end.at);
-        let wall_seconds = job.run.as_ref().map_or(0, |run| {
-            let whole = u64::try_from(end.seconds() - run.started.seconds()).unwrap_or(0);
-            whole.saturating_sub(run.time_suspended(run.started, end).as_secs())
-        });
-        let measured = || steps.iter().filter_map(|step| Some((step.usage.as_deref()?, step.tasks)));
-        let times = measured().flat_map(|(usage, _)| [usage.user_time, usage.system_time]);
-        let peaks = measured().filter_map(|(usage, tasks)| Some((usage.figures.get(&Measure::Memory)?.total, tasks)));
-        let (peak_bytes, tasks) = peaks.max().unwrap_or((0, 1));
-        Self {
-            cpus: amount(TresKind::Cpu).max(1),
-            nodes: amount(TresKind::Node).max(1),
-            megabytes: amount(TresKind::Memory),
-            wall_seconds,
-            cpu_seconds: times.fold(Duration::from_millis(500), Duration::saturating_add).as_secs(),
-            peak_bytes,
-            tasks,
-        }
-    }
-}
-
 fn report(found: &FoundJob, options: &Options, out: &mut Output) -> Result<(), Failure> {
     let (job, cluster, state) = (&found.job, &found.cluster, found.job.state());
-    let Figures { cpus, nodes, megabytes, wall_seconds, cpu_seconds, peak_bytes, tasks } = Figures::of(found);
+    let Footprint { cpus, nodes, megabytes, wall_seconds, cpu_time, peak_bytes, tasks, .. } = Footprint::of(found);
+    let cpu_seconds = cpu_time.unwrap_or_default().saturating_add(Duration::from_millis(500)).as_secs();
     let array_id = job.array.map(|array| format!("{array}_{}", job.tasks));
     let is_per_cpu = matches!(job.memory, Some(MemoryRule::PerCpu(_)));
     let code = match job.end.and_then(|end| end.exit) {

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand, value_parser};
 
 use crate::console::{self, Failure};
-use crate::{bench, check, faults, import, link, manuals, simulate, state, up};
+use crate::{bench, check, faults, import, insight, link, manuals, simulate, state, up};
 
 /// A cluster workload manager that replaces Slurm 25.05
 #[derive(Parser)]
@@ -36,6 +36,18 @@ enum Action {
     /// Hold the cluster of `sluice up -- COMMAND` until standard input closes
     #[command(hide = true)]
     Keep { nodes: u32, accounting: up::Accounting },
+    /// Say why a job waits or has ended, or why a node is as it is
+    Why(insight::why::Arguments),
+    /// Wait until jobs have ended, and exit with the highest of their statuses
+    Wait(insight::wait::Arguments),
+    /// Print jobs' changes of state as they happen
+    Watch(insight::watch::Arguments),
+    /// Show a job's output
+    Logs(insight::logs::Arguments),
+    /// Compare what jobs asked for with what they used, and suggest a request
+    Efficiency(insight::efficiency::Arguments),
+    /// Print a link that signs you in to the dashboard, once and within five minutes
+    Dashboard(insight::dashboard::Arguments),
     /// Read a site's configuration, and report its faults and what Sluice will not act on
     Check {
         /// [default: the slurm.conf that the commands would use]
@@ -85,6 +97,12 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         },
         Action::Down => up::down(out),
         Action::Keep { nodes, accounting } => up::keep(nodes, accounting, out),
+        Action::Why(arguments) => insight::why::why(&arguments, out),
+        Action::Wait(arguments) => insight::wait::wait(&arguments, out),
+        Action::Watch(arguments) => insight::watch::watch(arguments, out),
+        Action::Logs(arguments) => insight::logs::logs(&arguments, out),
+        Action::Efficiency(arguments) => insight::efficiency::efficiency(arguments, out),
+        Action::Dashboard(arguments) => insight::dashboard::dashboard(arguments, out),
         Action::Check { file } => check::check(file, out),
         Action::Import(arguments) => import::import(arguments, out),
         Action::Simulate(arguments) => simulate::simulate(&arguments, out),

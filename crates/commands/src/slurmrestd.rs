@@ -66,6 +66,7 @@ pub const TABLE: Table<Arguments> = Table::new(
             o.server.pid_file = Some(file.as_os_str().into());
             Ok(())
         }),
+        Opt::flag("--public-metrics", "Serve /metrics without a token", |o| o.server.has_public_metrics = true),
         Opt::value("-s", "LIST", "Serve only these halves of the API; `list` names them", |o: &mut Arguments, list| {
             o.server.offer.plugins = plugins(list, "OpenAPI", &Plugin::ALL.map(|plugin| (plugin.name(), plugin)))?;
             Ok(())

@@ -77,11 +77,15 @@ struct Releaser {
 impl Releaser {
     fn commit(&mut self, batch: Batch) -> Outcome {
         let touched = Touched::by(&batch);
-        let Batch { output: Output { writes, history, effects, .. }, snapshot, answers, new_links, .. } = batch;
+        let Batch {
+            output: Output { writes, history, effects, transitions, .. }, snapshot, answers, new_links, ..
+        } = batch;
         if !writes.is_empty() || !history.is_empty() {
             let mut store = lock(&self.context.store);
+            let began = std::time::Instant::now();
             // Nodes then register anew, and hear what the store really holds.
             store.commit_with_history(&writes, &history).inspect_err(|_| self.links.clear())?;
+            self.context.vitals.time(|it| &mut it.commits, began.elapsed());
             self.context.accounting.note_outbox(store.outbox());
         }
         // The next leader does what is left undone, as after a crash.
@@ -94,7 +98,8 @@ impl Releaser {
             }
         }
         // Freeing the old snapshot takes time, so it waits until the end, outside the lock.
-        let _earlier = std::mem::replace(&mut *lock(&self.context.snapshot), snapshot);
+        self.context.vitals.note_batch(&snapshot);
+        let _earlier = self.context.publish(snapshot, Some(transitions));
         self.context.freshness.note(touched);
         let mut new_links = new_links.into_iter();
         self.traces_orders = self.context.snapshot().settings().debugging.flags.has(DebugFlag::Agent);

@@ -57,6 +57,7 @@ async fn converse(
                 break;
             }
             Request::Register(_) | Request::Relay => asker.identity_without_token(),
+            _ if crate::tickets::allows(&request) => asker.identity_for_dashboard(),
             _ => asker.identity(),
         };
         let caller = match authorise(context, identity, &request).await {

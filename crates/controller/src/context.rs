@@ -26,6 +26,11 @@ pub(crate) struct Context {
     pub topics: Topics,
     /// One for each thread that may be at a long read. They must not crowd the engine out.
     pub long_reads: Semaphore,
+    pub trials: crate::trials::Trials,
+    pub measurements: Arc<Semaphore>,
+    pub feed: crate::feed::Feed,
+    pub vitals: crate::vitals::Vitals,
+    pub tickets: crate::tickets::Tickets,
     pub freshness: crate::freshness::Freshness,
     pub buckets: crate::rate_limit::Buckets,
     pub statistics: Recorder,

@@ -216,7 +216,7 @@ impl Engine {
     fn hand_over(&mut self) {
         self.cluster.set_rank(self.context.term.rank);
         self.admit_newcomers();
-        let work = self.context.statistics.settle(&mut self.cluster);
+        let work = self.context.statistics.settle(&mut self.cluster, &self.context.vitals);
         self.committer.start(Batch {
             has_finished_round: work.finished_round.is_some(),
             output: self.cluster.take_output(),
@@ -232,6 +232,7 @@ impl Engine {
     async fn ride_out(&mut self, error: sluice_store::Error) -> Result<(), sluice_store::Error> {
         tracing::error!("cannot save the state, so changes are refused for now: {error}");
         let refusal = Cause::CannotSave.because(format!("StateSaveLocation: {}", error.fault));
+        self.context.vitals.note_failed_commit();
         self.answers.clear();
         self.new_links.clear();
         self.newcomers.clear();
@@ -275,7 +276,7 @@ impl Engine {
         self.last_turn = Timestamp::now();
         self.cluster = Cluster::recover(self.config.clone(), records, Recovery::Everything, self.last_turn);
         self.attendants.keys().for_each(|attended| self.cluster.attend(*attended, Attendance::Present));
-        *lock(&self.context.snapshot) = Arc::new(self.cluster.clone());
+        self.context.publish(Arc::new(self.cluster.clone()), None);
         self.context.freshness.note(crate::freshness::Touched::ALL);
         self.context.topics.announce_all();
         Ok(())

@@ -7,6 +7,7 @@ use sluice_model::grammar::TimeFormat;
 use sluice_model::message::{Change, Forecast, Query, Reply};
 use sluice_model::{Cause, JobId, ReceiptId, Refusal, SparedList};
 use sluice_protocol::{Error, Sender, random_nonce};
+use tokio::sync::Semaphore;
 use tokio::task::block_in_place;
 
 use crate::blobs;
@@ -34,18 +35,20 @@ pub(crate) async fn answer(
         Err(refusal) => return send(sender, &Reply::Refused(refusal)).await,
     };
     loop {
-        let has_more = if is_long {
-            let _turn = context.long_reads.acquire().await;
-            block_in_place(|| queue_chunk(&mut replies, sender))?
-        } else {
-            queue_chunk(&mut replies, sender)?
-        };
+        let mut fill = || queue_chunk(&mut replies, sender);
+        let has_more = if is_long { aside(&context.long_reads, fill).await? } else { fill()? };
         if !has_more {
             return send(sender, &Reply::End).await;
         }
         flush(sender).await?;
         tokio::task::yield_now().await;
     }
+}
+
+/// For work that would keep the thread's other connections waiting.
+async fn aside<T>(turns: &Semaphore, work: impl FnOnce() -> T) -> T {
+    let _turn = turns.acquire().await;
+    block_in_place(work)
 }
 
 /// Returns whether there may be more.
@@ -118,6 +121,33 @@ async fn replies<'a>(
             crate::reconfigure::run(context).await?;
             Box::new(std::iter::empty())
         }
+        Query::WhyJob(job) => {
+            let mut explanations = aside(&context.long_reads, || cluster.explain_job(caller, job)).await?;
+            if explanations.iter().any(|it| it.search.is_some()) {
+                context.trials.in_turn(caller.uid(), || cluster.seek_remedies(&mut explanations)).await;
+            }
+            Box::new(explanations.into_iter().map(|it| Reply::JobExplanation(it.into())))
+        }
+        Query::WhyNode(node) => {
+            one(Reply::NodeExplanation(aside(&context.long_reads, || cluster.explain_node(caller, node)).await?.into()))
+        }
+        Query::Overview => {
+            one(Reply::Overview(aside(&context.long_reads, || context.vitals.overview(cluster, caller)).await.into()))
+        }
+        Query::Page(request) => {
+            let jobs = aside(&context.long_reads, || cluster.page(caller, request)).await?;
+            Box::new(jobs.into_iter().map(|job| Reply::Job(job.into())))
+        }
+        Query::Timeline(length) => {
+            one(Reply::Timeline(aside(&context.long_reads, || cluster.timeline(caller, *length)).await?))
+        }
+        Query::LiveUsage(job) => one(Reply::LiveUsage(crate::measure::live_usage(context, caller, *job).await?)),
+        Query::Health => {
+            context.vitals.health()?;
+            Box::new(std::iter::empty())
+        }
+        Query::Ticket => one(Reply::Ticket(crate::tickets::issue(context, caller).await?)),
+        Query::Redeem(ticket) => one(Reply::Token(context.tickets.redeem(*ticket)?)),
         Query::Caller => one(Reply::Caller(caller.user.clone())),
         Query::Token(request) => {
             let tokens = context.authenticator.tokens().ok_or(Cause::PluginNotLoaded)?;

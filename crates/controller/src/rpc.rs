@@ -38,22 +38,25 @@ pub(crate) fn of_request(request: &Request) -> Option<Kind> {
         Request::Change(_, change) | Request::KeptChange(_, _, change) => Some(of_change(change)),
         Request::Watch(Watch::End(_)) => Some(ONE_JOB),
         Request::Watch(Watch::Start(_) | Watch::Prologs(_) | Watch::Boots(_)) => Some(Kind(4019, "REQUEST_JOB_READY")),
-        Request::Watch(Watch::Attend(..) | Watch::Room(..)) | Request::Received(_) => None,
+        Request::Watch(Watch::Attend(..) | Watch::Room(..) | Watch::Feed(_)) | Request::Received(_) => None,
         Request::Register(_) => Some(REGISTRATION),
     }
 }
 
 fn of_query(query: &Query) -> Kind {
     match query {
-        Query::Ping | Query::Accounted | Query::Caller | Query::LastUpdate | Query::Edition => PING,
+        Query::Ping | Query::Accounted | Query::Caller | Query::LastUpdate | Query::Edition | Query::Health => PING,
+        Query::WhyJob(_) => WILL_RUN,
         Query::ConfigFiles => Kind(2015, "REQUEST_CONFIG"),
-        Query::Token(_) => Kind(5039, "REQUEST_AUTH_TOKEN"),
+        Query::Token(_) | Query::Ticket | Query::Redeem(_) => Kind(5039, "REQUEST_AUTH_TOKEN"),
         Query::Jobs(filter) | Query::DetailedJobs(filter) | Query::AbridgedJobs(filter) if filter.jobs.len() == 1 => {
             ONE_JOB
         }
-        Query::Jobs(_) | Query::DetailedJobs(_) | Query::AbridgedJobs(_) => Kind(2003, "REQUEST_JOB_INFO"),
-        Query::Steps(_) => Kind(2005, "REQUEST_JOB_STEP_INFO"),
-        Query::Nodes(..) => Kind(2007, "REQUEST_NODE_INFO"),
+        Query::Jobs(_) | Query::DetailedJobs(_) | Query::AbridgedJobs(_) | Query::Page(_) | Query::Timeline(_) => {
+            Kind(2003, "REQUEST_JOB_INFO")
+        }
+        Query::Steps(_) | Query::LiveUsage(_) => Kind(2005, "REQUEST_JOB_STEP_INFO"),
+        Query::Nodes(..) | Query::WhyNode(_) | Query::Overview => Kind(2007, "REQUEST_NODE_INFO"),
         Query::Partitions(_) => Kind(2009, "REQUEST_PARTITION_INFO"),
         Query::Licences => Kind(1021, "REQUEST_LICENSE_INFO"),
         Query::Reconfigure => RECONFIGURE,

@@ -180,6 +180,7 @@ pub(crate) fn start_engine(life: &Life, mut store: Store) -> Result<(Arc<Context
     let cluster = Cluster::recover(config.clone(), store.load(on_damage)?, recovery, now);
 
     let (inputs, waiting) = mpsc::channel(WAITING_INPUTS);
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let context = Arc::new(Context {
         heartbeats: crate::heartbeats::gather_for(inputs.clone()),
         inputs,
@@ -192,7 +193,12 @@ pub(crate) fn start_engine(life: &Life, mut store: Store) -> Result<(Arc<Context
         store: Mutex::new(store),
         blobs: Mutex::default(),
         topics: Default::default(),
-        long_reads: Semaphore::new(std::thread::available_parallelism().map_or(1, |cores| cores.get().div_ceil(2))),
+        long_reads: Semaphore::new(cores.div_ceil(2)),
+        trials: crate::trials::Trials::new(cores.div_ceil(4)),
+        measurements: Semaphore::new(crate::measure::MOST_AT_ONCE).into(),
+        feed: crate::feed::Feed::new(),
+        vitals: crate::vitals::Vitals::new(),
+        tickets: Default::default(),
         freshness: crate::freshness::Freshness::new(),
         buckets: Default::default(),
         statistics: Default::default(),

@@ -114,7 +114,11 @@ impl Recorder {
     }
 
     /// `Cluster::settle`, with its stages timed.
-    pub fn settle(&self, cluster: &mut Cluster) -> sluice_model::message::SchedulerWork {
+    pub fn settle(
+        &self,
+        cluster: &mut Cluster,
+        vitals: &crate::vitals::Vitals,
+    ) -> sluice_model::message::SchedulerWork {
         let (mut in_order, mut backfill) = (Duration::ZERO, Duration::ZERO);
         let mut current = (Stage::InOrder, Instant::now());
         let mut enter = |stage| {
@@ -129,6 +133,7 @@ impl Recorder {
         today.jobs += jobs;
         *lifetime_jobs += jobs;
         if work.visits > 0 {
+            vitals.time(|it| &mut it.passes, in_order);
             today.passes.time.add(microseconds(in_order));
             today.passes.depth.add(work.visits);
             today.passes.queue_length.add(work.queue_length);
@@ -137,6 +142,7 @@ impl Recorder {
         let rounds = &mut today.backfill;
         rounds.rounds_abandoned += u64::from(work.has_abandoned_round);
         if let Some(round) = work.finished_round {
+            vitals.time(|it| &mut it.rounds, *round_time);
             rounds.time.add(microseconds(take(round_time)));
             rounds.depth.add(round.depth);
             rounds.tried.add(round.tried);

@@ -128,6 +128,7 @@ async fn follow(
         }
         Watch::Attend(job, step) => Topic::Record(Attended { job, step }),
         Watch::Room(job, _) => Topic::Room(job),
+        Watch::Feed(ref request) => return crate::feed::serve(context, caller, request, receiver, sender).await,
     });
     let mut last_said = None;
     loop {
@@ -147,16 +148,16 @@ async fn follow(
             message = subscription.messages.recv() => if let (Ok(Some(event)), Watch::Attend(..)) = (message, watch) {
                 send(sender, &Reply::Event(event)).await?;
             },
-            request = receiver.receive::<Request>() => match request? {
-                Some(Request::Succession(Succession::Inquire)) => {
-                    context.term.be_sure().await;
-                    crate::succession::answer(context, Succession::Inquire, sender).await?;
-                }
-                // A watching client says nothing else, so this is its going away.
-                _ => return Err(Error::Closed),
-            },
+            request = receiver.receive() => heed(context, request?, sender).await?,
         }
     }
+}
+
+/// A watching client only asks who leads, so anything else is its going away.
+pub(crate) async fn heed(context: &Context, request: Option<Request>, sender: &mut Sender) -> Result<(), Error> {
+    let Some(Request::Succession(Succession::Inquire)) = request else { return Err(Error::Closed) };
+    context.term.be_sure().await;
+    crate::succession::answer(context, Succession::Inquire, sender).await
 }
 
 enum Sight {
@@ -193,6 +194,7 @@ fn look(cluster: &Cluster, caller: &Caller, watch: &Watch) -> Result<Sight, Caus
                 (false, _) => Sight::Over(Some(Event::Ended(JobState::Completed, None))),
             }
         }
+        Watch::Feed(_) => Sight::Nothing,
         Watch::Room(job, ref step) => match cluster.plan_step(caller, job, step) {
             Err(Cause::NodesBusy | Cause::Disabled) => Sight::Nothing,
             _ => Sight::Over(None),

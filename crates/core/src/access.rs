@@ -56,7 +56,11 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             | Query::Forecast(_) => Audience::Anyone,
             // Users get only the files that all may read.
             Query::ConfigFiles | Query::Edition => Audience::Anyone,
-            Query::BatchScript(_) | Query::Grant(..) => Audience::Owners,
+            Query::WhyJob(_) | Query::WhyNode(_) => Audience::Anyone,
+            Query::Overview | Query::Page(_) | Query::Timeline(_) | Query::Health => Audience::Anyone,
+            // A ticket is made on the terms of a token, and is its own proof.
+            Query::Ticket | Query::Redeem(_) => Audience::Anyone,
+            Query::BatchScript(_) | Query::Grant(..) | Query::LiveUsage(_) => Audience::Owners,
             // Only root and `SlurmUser` get another's.
             Query::Token(_) => Audience::Anyone,
             Query::ResetStatistics => Audience::Operators,
@@ -95,7 +99,7 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
         // A receipt is found by the caller's own id.
         Request::Received(_) => Audience::Anyone,
         Request::Watch(watch) => match watch {
-            Watch::End(_) | Watch::Start(_) | Watch::Prologs(_) | Watch::Boots(_) => Audience::Anyone,
+            Watch::End(_) | Watch::Start(_) | Watch::Prologs(_) | Watch::Boots(_) | Watch::Feed(_) => Audience::Anyone,
             Watch::Attend(..) | Watch::Room(..) => Audience::Owners,
         },
         // The accounting service has its own rules.

@@ -127,6 +127,10 @@ impl Cluster {
         }
     }
 
+    pub fn now(&self) -> Timestamp {
+        self.now
+    }
+
     pub fn config(&self) -> &Config {
         &self.config
     }

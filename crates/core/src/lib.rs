@@ -13,6 +13,7 @@
 //! - `state`: the records, and the indexes that follow from them.
 //! - `history`: what accounting is told.
 //! - `read`: answers to queries.
+//! - `why`: what a job or a node waits for, in words.
 
 mod access;
 mod accounts;
@@ -29,10 +30,12 @@ mod setup;
 mod state;
 mod trace;
 mod verbs;
+mod why;
 
 pub use access::{Caller, Role};
 pub use cluster::{Cluster, Stage};
 pub use life::attendance::{Attendance, Attended};
 pub use output::{ControllerScript, Effect, Mail, MailEvent, Note, Output};
 pub use power::{PowerCall, PowerProgram};
+pub use read::Interest;
 pub use recover::{Recovery, stranded_runs};

@@ -9,7 +9,7 @@ use sluice_config::{Config, DebugFlag};
 use sluice_model::accounting::HistoryEntry;
 use sluice_model::derived::ScriptKind;
 use sluice_model::grammar::HostList;
-use sluice_model::message::{BatchLaunch, Event, JobCounts, JobView, Order, SchedulerWork, ShutdownScope};
+use sluice_model::message::{BatchLaunch, Event, JobCounts, JobView, Order, SchedulerWork, ShutdownScope, Transition};
 use sluice_model::{
     Allocation, Environment, JobId, JobState, Name, Record, RecordKey, RunId, Shared, Text, Uid, Write,
 };
@@ -23,6 +23,8 @@ pub struct Output {
     pub history: Vec<HistoryEntry>,
     /// In the order in which they have to happen.
     pub effects: Vec<Effect>,
+    /// For those who watch, once the writes are committed.
+    pub transitions: Vec<Transition>,
     /// Also in what is not stored, such as a node's load or whether it responds.
     pub has_changed_nodes: bool,
 }
@@ -120,6 +122,7 @@ pub(crate) struct Journal {
     pub blobs: Vec<Write>,
     pub history: crate::history::Notes,
     pub effects: Vec<Effect>,
+    pub transitions: Vec<Transition>,
     pub counts: JobCounts,
     pub has_changed_nodes: bool,
 }
@@ -139,6 +142,7 @@ impl Cluster {
             writes,
             history,
             effects: take(&mut self.journal.effects),
+            transitions: take(&mut self.journal.transitions),
             has_changed_nodes: take(&mut self.journal.has_changed_nodes),
         }
     }

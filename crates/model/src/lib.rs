@@ -39,6 +39,7 @@ mod node_spec;
 mod partition;
 mod power;
 mod preemption;
+pub mod prose;
 mod reason;
 mod record;
 mod refusal;

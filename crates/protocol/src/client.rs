@@ -131,6 +131,11 @@ impl Client {
         self.query(query)?.map(|reply| pick(reply?).ok_or_else(ClientError::unexpected_reply)).collect()
     }
 
+    /// For a query that has one reply.
+    pub fn fetch<T>(&mut self, query: Query, pick: impl Fn(Reply) -> Option<T>) -> Result<T, ClientError> {
+        self.collect::<_, Vec<_>>(query, pick)?.pop().ok_or_else(ClientError::unexpected_reply)
+    }
+
     fn query_with(&mut self, query: Query, mut retry: Retry) -> Result<Replies<'_>, ClientError> {
         let request = Request::Query(query);
         let (line, first) = retry.run(|| back_off::until_admitted(|| self.exchange(&request)))?;
@@ -245,8 +250,8 @@ impl Iterator for Replies<'_> {
     }
 }
 
-/// The events before `Reply::End`. Those that state the present come again after a reconnection.
-/// An error is the last item.
+/// The events before `Reply::End`. Those that state the present come again after a reconnection, and a feed goes on
+/// where it was. An error is the last item.
 pub struct Events {
     client: Client,
     /// `None` once the watch is over.
@@ -278,7 +283,12 @@ impl Iterator for Events {
     fn next(&mut self) -> Option<Self::Item> {
         self.request.as_ref()?;
         let last = match self.receive() {
-            Ok(Reply::Event(event)) => return Some(Ok(event)),
+            Ok(Reply::Event(event)) => {
+                if let (Event::Feed(item), Some(Request::Watch(Watch::Feed(request)))) = (&event, &mut self.request) {
+                    request.after = item.cursor().or(request.after);
+                }
+                return Some(Ok(event));
+            }
             Ok(Reply::End) => None,
             Ok(Reply::Refused(refusal)) => Some(ClientError::refused(refusal)),
             Ok(_) => Some(ClientError::unexpected_reply()),

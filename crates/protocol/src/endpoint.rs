@@ -32,6 +32,10 @@ pub(crate) struct TcpAddress {
 }
 
 impl Endpoint {
+    pub fn within(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
     /// The primary controller.
     pub fn controller(settings: &Settings) -> Self {
         Self::ranked_controller(settings, Rank::PRIMARY)

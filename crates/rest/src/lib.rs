@@ -6,8 +6,10 @@
 
 mod call;
 mod format;
+pub mod insight;
 pub mod openapi;
 pub mod outcome;
+mod own;
 pub mod people;
 mod problem;
 mod route;

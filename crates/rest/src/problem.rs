@@ -55,6 +55,10 @@ impl Problem {
         Self::new(Status::INTERNAL_SERVER_ERROR, NOT_AN_OBJECT, error, description)
     }
 
+    pub fn is(&self, cause: Cause) -> bool {
+        self.number == cause.number().cast_signed()
+    }
+
     pub(crate) fn is_unreadable(&self) -> bool {
         [WRONG_TYPE, UNKNOWN_WORD, NOT_AN_OBJECT].contains(&self.number)
     }

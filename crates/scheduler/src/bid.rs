@@ -206,7 +206,7 @@ fn bar(job: &Job, shape: &Shape) -> Option<Reason> {
 }
 
 /// The reservations that the job names or, if it names none, the magnetic ones that are on and then none at all.
-fn venues<'a>(job: &Job, site: &Site<'a>) -> Vec<Option<Venue<'a>>> {
+pub(crate) fn venues<'a>(job: &Job, site: &Site<'a>) -> Vec<Option<Venue<'a>>> {
     let (request, owner) = (job.request(), job.owner());
     let admits =
         |it: &&Reserved| it.reservation.takes_jobs_of(owner, &site.accounts_of(request), &site.settings.slurm_user);

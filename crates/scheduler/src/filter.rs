@@ -1,69 +1,64 @@
 //! The named filters that leave the nodes which could serve a job if they were idle.
 
 use sluice_model::grammar::Constraint;
+use sluice_model::message::Filter;
 use sluice_model::{MemoryRule, NodeSpec};
 
 use crate::{Inventory, NodeSet, Shape};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Filter {
-    Excluded,
-    NotListed,
-    Features,
-    Cpus,
-    Memory,
-    TmpDisk,
-    SocketsCoresThreads,
-    Gres,
-}
+pub(crate) const CHAIN: [Filter; 8] = [
+    Filter::Excluded,
+    Filter::NotListed,
+    Filter::Features,
+    Filter::Cpus,
+    Filter::Memory,
+    Filter::TmpDisk,
+    Filter::SocketsCoresThreads,
+    Filter::Gres,
+];
 
-impl Filter {
-    const CHAIN: [Self; 8] = [
-        Self::Excluded,
-        Self::NotListed,
-        Self::Features,
-        Self::Cpus,
-        Self::Memory,
-        Self::TmpDisk,
-        Self::SocketsCoresThreads,
-        Self::Gres,
-    ];
-
-    fn apply(self, nodes: &mut NodeSet, shape: &Shape, constraint: Option<&Constraint>, inventory: &Inventory) {
-        let request = shape.request;
-        let at_least = |has: u32, wanted: Option<u32>| wanted.is_none_or(|wanted| has >= wanted);
-        match self {
-            Self::Excluded => {
-                if let Some(excluded) = &request.excluded_nodes {
-                    nodes.difference_with(&inventory.known(excluded.iter()));
-                }
+pub(crate) fn apply(
+    filter: Filter,
+    nodes: &mut NodeSet,
+    shape: &Shape,
+    constraint: Option<&Constraint>,
+    inventory: &Inventory,
+) {
+    let request = shape.request;
+    let at_least = |has: u32, wanted: Option<u32>| wanted.is_none_or(|wanted| has >= wanted);
+    match filter {
+        Filter::Excluded => {
+            if let Some(excluded) = &request.excluded_nodes {
+                nodes.difference_with(&inventory.known(excluded.iter()));
             }
-            Self::NotListed => {
-                if let Some(listed) = request.required_nodes.as_ref().filter(|_| shape.picks_among_listed) {
-                    nodes.intersect_with(&inventory.known(listed.iter()));
-                }
-            }
-            Self::Features => {
-                if let Some(features) = constraint.and_then(Constraint::every_node) {
-                    nodes.intersect_with(&inventory.with_features(features));
-                }
-            }
-            Self::Cpus => inventory.keep_hardware(nodes, |spec| {
-                spec.cpus.saturating_sub(shape.cpus_set_aside(spec)) >= shape.cpus_for_full_node()
-                    && has_cpus_for_all_memory(spec, shape)
-            }),
-            Self::Memory => inventory.keep_hardware(nodes, |spec| has_least_memory(spec, shape)),
-            Self::TmpDisk => {
-                inventory.keep_hardware(nodes, |spec| request.tmp_disk.is_none_or(|wanted| spec.tmp_disk >= wanted));
-            }
-            Self::SocketsCoresThreads => inventory.keep_hardware(nodes, |spec| {
-                at_least(spec.sockets, request.sockets_per_node)
-                    && at_least(spec.cores_per_socket, request.cores_per_socket)
-                    && at_least(spec.threads_per_core, request.threads_per_core)
-            }),
-            Self::Gres if shape.wants.each.is_empty() => {}
-            Self::Gres => inventory.keep_hardware(nodes, |spec| has_gres(spec, shape)),
         }
+        Filter::NotListed => {
+            if let Some(listed) = request.required_nodes.as_ref().filter(|_| shape.picks_among_listed) {
+                nodes.intersect_with(&inventory.known(listed.iter()));
+            }
+        }
+        Filter::Features => {
+            if let Some(features) = constraint.and_then(Constraint::every_node) {
+                nodes.intersect_with(&inventory.with_features(features));
+            }
+        }
+        Filter::Cpus => inventory.keep_hardware(nodes, |spec| {
+            spec.cpus.saturating_sub(shape.cpus_set_aside(spec)) >= shape.cpus_for_full_node()
+                && has_cpus_for_all_memory(spec, shape)
+        }),
+        Filter::Memory => inventory.keep_hardware(nodes, |spec| has_least_memory(spec, shape)),
+        Filter::TmpDisk => {
+            inventory.keep_hardware(nodes, |spec| request.tmp_disk.is_none_or(|wanted| spec.tmp_disk >= wanted));
+        }
+        Filter::SocketsCoresThreads => inventory.keep_hardware(nodes, |spec| {
+            at_least(spec.sockets, request.sockets_per_node)
+                && at_least(spec.cores_per_socket, request.cores_per_socket)
+                && at_least(spec.threads_per_core, request.threads_per_core)
+        }),
+        Filter::Gres if shape.wants.each.is_empty() => {}
+        Filter::Gres => inventory.keep_hardware(nodes, |spec| has_gres(spec, shape)),
+        // The others depend on what the nodes are doing.
+        _ => {}
     }
 }
 
@@ -98,15 +93,15 @@ pub(crate) fn filter_nodes(
 ) -> NodeSet {
     let mut nodes = NodeSet::clone(&shape.pool.nodes);
     nodes.intersect_with(among);
-    Filter::CHAIN.into_iter().for_each(|filter| filter.apply(&mut nodes, shape, constraint, inventory));
+    CHAIN.into_iter().for_each(|filter| apply(filter, &mut nodes, shape, constraint, inventory));
     nodes
 }
 
 /// The filter that turns away the partition's last node, if it comes to that.
 pub(crate) fn fatal_filter(shape: &Shape, inventory: &Inventory) -> Option<Filter> {
     let mut nodes = Some(NodeSet::clone(&shape.pool.nodes)).filter(|nodes| !nodes.is_clear())?;
-    Filter::CHAIN.into_iter().find(|filter| {
-        filter.apply(&mut nodes, shape, shape.request.constraint.as_ref(), inventory);
+    CHAIN.into_iter().find(|filter| {
+        apply(*filter, &mut nodes, shape, shape.request.constraint.as_ref(), inventory);
         nodes.is_clear()
     })
 }

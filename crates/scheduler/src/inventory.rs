@@ -7,6 +7,7 @@ use fixedbitset::FixedBitSet;
 use foldhash::fast::RandomState;
 use sluice_config::{AllocationUnit, HierarchicalResource, ResourceMode, Settings};
 use sluice_model::grammar::{FeatureExpr, HostList, Megabytes};
+use sluice_model::message::Capacity;
 use sluice_model::{Name, NodeSpec, Partition, Shared, Topology, TopologyKind};
 
 use crate::network::Network;
@@ -142,6 +143,21 @@ impl Inventory {
 
     pub(crate) fn cpus(&self) -> u64 {
         self.racks.iter().map(|rack| u64::from(self.specs[rack.start].cpus) * rack.len() as u64).sum()
+    }
+
+    pub fn capacity_of(&self, node: NodeIndex) -> Capacity {
+        let spec = &self.specs[node];
+        let gpus = spec.gres.iter().filter(|unit| &*unit.name == sluice_model::GPU);
+        let gpus = gpus.fold(0, |sum, unit| unit.count.saturating_add(sum));
+        Capacity { cpus: spec.effective_cpus().into(), memory: spec.memory.0, gpus }
+    }
+
+    pub fn capacity(&self) -> Capacity {
+        self.racks.iter().fold(Capacity::default(), |all, rack| {
+            all.with(self.capacity_of(rack.start), |sum, each| {
+                sum.saturating_add(each.saturating_mul(rack.len() as u64))
+            })
+        })
     }
 
     pub fn find(&self, name: &str) -> Option<NodeIndex> {

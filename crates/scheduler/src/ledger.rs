@@ -4,6 +4,7 @@ use std::ops::{AddAssign, SubAssign};
 
 use imbl::{OrdMap, Vector};
 use sluice_model::grammar::TaskSet;
+use sluice_model::message::Capacity;
 use sluice_model::{Job, NodeShare, Phase, Run, Shared, Uid};
 
 use crate::licences::{LicenceKey, drawn_by};
@@ -20,6 +21,8 @@ pub struct Ledger {
     /// The nodes that a job has a part of, or blocks.
     occupied: Shared<NodeSet>,
     licences: OrdMap<LicenceKey, u64>,
+    /// Of all nodes. The sums wrap, so that no amount is too large to be taken out again.
+    allocated: Capacity,
 }
 
 /// A live run, and how it holds its allocation.
@@ -91,11 +94,16 @@ impl Ledger {
             unused: inventory.all_nodes().into(),
             occupied: inventory.no_nodes().into(),
             licences: OrdMap::new(),
+            allocated: Capacity::default(),
         }
     }
 
     pub fn usage(&self, node: NodeIndex) -> &Usage {
         &self.nodes[node]
+    }
+
+    pub fn allocated(&self) -> Capacity {
+        self.allocated
     }
 
     pub(crate) fn licences_used(&self, key: &LicenceKey) -> u64 {
@@ -168,7 +176,10 @@ impl Ledger {
         for share in holding.shares(positions) {
             // A node can have left slurm.conf, or lost CPUs, since the job started.
             let Some(node) = inventory.find(&share.node) else { continue };
-            self.nodes[node].make_mut().enter(holding, share, inventory.specs()[node].cpus, entry);
+            let usage = self.nodes[node].make_mut();
+            let others = self.allocated.with(usage.allocated(), u64::wrapping_sub);
+            usage.enter(holding, share, inventory.specs()[node].cpus, entry);
+            self.allocated = others.with(usage.allocated(), u64::wrapping_add);
             self.reindex(inventory, node);
         }
     }

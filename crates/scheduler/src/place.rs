@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 
 use sluice_config::AllocationUnit;
 use sluice_model::grammar::{Constraint, NodeCount};
+use sluice_model::message::Filter;
 use sluice_model::{Allocation, ResourceRequest, TopologyKind, Uid};
 
 use crate::choose::{Musts, choose, choose_neighbours};
@@ -16,7 +17,7 @@ use crate::offer::Offer;
 use crate::outlook::Outlook;
 use crate::preference::{best_fit, neighbours};
 use crate::spread::shares;
-use crate::{Filter, NodeIndex, NodeSet, Pool, Shape, Site, Wakefulness};
+use crate::{NodeIndex, NodeSet, Pool, Shape, Site, Wakefulness};
 
 /// Why a job could not run even with the cluster to itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -204,6 +204,10 @@ impl Class {
         Head { standing: Reverse(standing), since, arrival, job, class }
     }
 
+    pub fn len(&self) -> u64 {
+        self.members.len() as u64
+    }
+
     pub fn is_parked(&self) -> bool {
         self.parked.is_some()
     }
@@ -388,6 +392,18 @@ impl Queue {
     /// Every job in the queue, once for each of its turns.
     pub fn jobs(&self) -> impl Iterator<Item = JobId> {
         self.classes.values().flat_map(|class| class.members.iter().map(|(.., job)| *job))
+    }
+
+    pub(crate) fn turns_of(&self, job: &Job, site: &Site) -> impl Iterator<Item = Head> {
+        let member = member(job, site.settings);
+        let classes = ClassKey::all(job).filter_map(|key| self.classes.get_key_value(self.ids.get(&key)?));
+        let own = classes.filter(move |(_, class)| class.members.contains(&member));
+        own.map(move |(id, class)| class.turn(*id, member, self.aged_to, site.settings))
+    }
+
+    /// In order.
+    pub(crate) fn turns_in(&self, id: ClassId, class: &Class, settings: &Settings) -> impl Iterator<Item = Head> {
+        class.members.iter().map(move |member| class.turn(id, *member, self.aged_to, settings))
     }
 
     /// The first turn in this one's class from that bound on.

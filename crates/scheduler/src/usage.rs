@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sluice_model::grammar::Megabytes;
+use sluice_model::message::Capacity;
 use sluice_model::{GresHold, Name, NodeShare, Uid};
 
 use crate::ledger::{Entry, Grip};
@@ -126,6 +127,15 @@ impl Usage {
 
     pub fn gres(&self) -> &[GresHold] {
         &self.gres
+    }
+
+    pub fn allocated(&self) -> Capacity {
+        let gpus = self.gres().iter().filter(|hold| &*hold.name == sluice_model::GPU);
+        Capacity {
+            cpus: self.cpus.into(),
+            memory: self.memory.0,
+            gpus: gpus.fold(0, |sum, it| it.count.saturating_add(sum)),
+        }
     }
 
     pub(crate) fn gres_in(&self, reservation: &str) -> &[GresHold] {

@@ -17,6 +17,10 @@ A job that takes more memory than it was given is killed, and says so whatever i
   $ ending 2
   JobState=OUT_OF_MEMORY Reason=OutOfMemory
    ExitCode=0:125
+  $ sluice why 2 | head -3
+  Job 2 (take) of user1 is OUT_OF_MEMORY.
+  It ran out of memory, and was killed.
+    Its limit was 50 MiB a node* (glob)
 
   $ sbatch -Q -W --mem=50 --wrap '{ ./take 100M; ./take 100M; } 2> /dev/null; echo went on'
   [1]

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use sluice_model::accounting::{Attachment, HistoryRequest};
 use sluice_model::grammar::TimeFormat;
 use sluice_model::message::accounting::{Reply, Request};
 use sluice_model::{Cause, Name, Uid};
@@ -35,6 +36,11 @@ impl Service {
                     continue;
                 }
                 Request::Link(_) => asker.identity_without_token(),
+                Request::History(HistoryRequest::Jobs(ref search))
+                    if matches!(search.attachment, None | Some(Attachment::Steps)) =>
+                {
+                    asker.identity_for_dashboard()
+                }
                 _ => asker.identity(),
             };
             let uid = match identity {

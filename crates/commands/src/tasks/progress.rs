@@ -264,7 +264,7 @@ impl Progress {
                     self.limit_patience();
                 }
             }
-            Event::Queued(_) | Event::Started(_) => {}
+            Event::Queued(_) | Event::Started(_) | Event::Feed(_) => {}
         }
     }
 

@@ -149,7 +149,7 @@ impl Cluster {
         Ok(config)
     }
 
-    /// It has the same port as last time, if that is free. Only a token lets anyone in.
+    /// It has the same port as last time, if that is free. Only a token lets anyone in, but for the metrics.
     fn spawn_slurmrestd(&self) -> Result<Option<Child>, Failure> {
         if RunningDaemon::find(&self.slurmrestd_pid_file()).is_some() {
             return Ok(None);
@@ -165,7 +165,7 @@ impl Cluster {
         };
         let noted = listener.local_addr().and_then(|at| fs::write(self.rest_port_file(), format!("{}\n", at.port())));
         noted.map_err(cannot("write", &self.rest_port_file()))?;
-        let mut command = self.command("slurmrestd", &["-a", "rest_auth/jwt"]);
+        let mut command = self.command("slurmrestd", &["-a", "rest_auth/jwt", "--public-metrics"]);
         command.arg("--pid-file").arg(self.slurmrestd_pid_file());
         command.arg("--log-file").arg(self.folder.join("logs/slurmrestd.log"));
         command.env("SLURMRESTD_SECURITY", "disable_user_check").stdin(OwnedFd::from(listener));

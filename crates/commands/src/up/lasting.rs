@@ -5,6 +5,7 @@ use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::Path;
 
 use sluice_config::{Config, locate, private_cluster_folder};
+use sluice_model::prose::counted;
 
 use super::cluster::{Cluster, count_active_jobs};
 use super::conf::node_names;
@@ -28,7 +29,7 @@ pub fn up(nodes: Option<u32>, accounting: Option<Accounting>, out: &mut Output) 
     let was_running = !cluster.running_daemons().is_empty();
     if let Some(before) = before.filter(|&before| before != nodes) {
         if was_running {
-            let count = counted(before as usize, "node");
+            let count = counted(before.into(), "node");
             return Err(Failure::error(format_args!("the cluster is running with {count}; run `sluice down` first")));
         }
         check_resize(&cluster, before, nodes)?;
@@ -62,7 +63,7 @@ pub fn down(out: &mut Output) -> Result<(), Failure> {
     cluster.stop()?;
     writeln!(out, "The cluster is down. Its queue is kept for the next `sluice up`.")?;
     if active > 0 {
-        let jobs = counted(active, "running job");
+        let jobs = counted(active as u64, "running job");
         writeln!(out, "{jobs} will go on. After `sluice up` they can be seen and cancelled again.")?;
     }
     Ok(())
@@ -99,10 +100,11 @@ fn check_resize(cluster: &Cluster, before: u32, after: u32) -> Result<(), Failur
 }
 
 fn explain(cluster: &Cluster, config: &Config, out: &mut Output) -> Result<(), Failure> {
-    let size = config.nodes.first().map_or_else(String::new, |node| {
-        format!(" of {} and {} MB", counted(node.cpus as usize, "CPU"), node.memory.0)
-    });
-    writeln!(out, "The cluster is up, with {}{size}. To use it:\n", counted(config.nodes.len(), "node"))?;
+    let size = config
+        .nodes
+        .first()
+        .map_or_else(String::new, |node| format!(" of {} and {} MB", counted(node.cpus.into(), "CPU"), node.memory.0));
+    writeln!(out, "The cluster is up, with {}{size}. To use it:\n", counted(config.nodes.len() as u64, "node"))?;
     writeln!(out, "  export PATH={}:\"$PATH\"", quoted(&cluster.bin()))?;
     if locate(None) != cluster.conf() {
         writeln!(out, "  export SLURM_CONF={}", quoted(&cluster.conf()))?;
@@ -114,11 +116,15 @@ fn explain(cluster: &Cluster, config: &Config, out: &mut Output) -> Result<(), F
         writeln!(out, "  {header} | curl -H @- {url}/slurm/{}/nodes", sluice_rest::Version::DEFAULT)?;
     }
     writeln!(out)?;
+    if let Some((url, mut client)) = cluster.rest_url().zip(cluster.client())
+        && let Ok(link) = crate::insight::dashboard::link(&mut client, &url)
+    {
+        writeln!(
+            out,
+            "Its dashboard is at this link, which works once. `sluice dashboard` prints another.\n\n  {link}\n"
+        )?;
+    }
     writeln!(out, "Its settings and logs are in {}. `sluice down` stops it.", cluster.folder.display())
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// As one word for a shell.

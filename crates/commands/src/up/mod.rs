@@ -40,6 +40,11 @@ impl Accounting {
     }
 }
 
+/// `None` for a cluster that `sluice up` has not made.
+pub fn rest_url_of(settings: &sluice_config::Settings) -> Option<String> {
+    cluster::Cluster { folder: settings.path.parent()?.into() }.rest_url()
+}
+
 /// For `map_err`: "cannot ACTION PATH: CAUSE".
 pub fn cannot(action: &str, path: &Path) -> impl FnOnce(io::Error) -> Failure {
     move |error| Failure::error(format_args!("cannot {action} {}: {}", path.display(), describe(&error)))

@@ -67,7 +67,7 @@ impl Cluster {
         })
     }
 
-    fn shows_usage_of(&self, caller: &Caller, association: &Association) -> bool {
+    pub(crate) fn shows_usage_of(&self, caller: &Caller, association: &Association) -> bool {
         !self.settings().private_data.usage
             || caller.is_operator()
             || association.user.as_ref() == Some(&caller.user.name)

@@ -1,7 +1,8 @@
 //! Giving an array's tasks records of their own, and keeping the array's summary.
 
 use sluice_model::grammar::TaskSet;
-use sluice_model::{Array, ArrayPart, ArrayTasks, Ending, Exit, Job, JobId, Outcome, RecordKey};
+use sluice_model::message::Transition;
+use sluice_model::{Array, ArrayPart, ArrayTasks, Ending, Exit, Job, JobId, JobState, Outcome, RecordKey};
 
 use super::dependency::Move;
 use crate::{Cluster, MailEvent};
@@ -42,7 +43,9 @@ impl Cluster {
 
     /// Cancels waiting tasks without giving them records. Some of the record's tasks remain.
     pub(crate) fn drop_tasks(&mut self, mut job: Job, tasks: &TaskSet) {
-        let rest = job.tasks().difference(tasks);
+        let (rest, mut dropped) = (job.tasks().difference(tasks), Transition::of(&job, self.now));
+        (dropped.job.tasks, dropped.state, dropped.has_ended) = (Some(tasks.clone()), JobState::Cancelled, true);
+        self.journal.transitions.push(dropped);
         let Some(part) = &mut job.array else { return };
         part.tasks = ArrayTasks::Many(rest);
         let array = part.array;
@@ -71,7 +74,7 @@ impl Cluster {
     }
 
     pub(crate) fn note_end(&mut self, job: &Job, ending: Ending) {
-        let was_called_off = ending.outcome.state() == sluice_model::JobState::Cancelled;
+        let was_called_off = ending.outcome.state() == JobState::Cancelled;
         let is_failure = ending.outcome != Outcome::Completed && !was_called_off;
         self.mail(job, if is_failure { MailEvent::Failed } else { MailEvent::Ended });
         let Some(id) = job.array.as_ref().map(|part| part.array) else { return };

@@ -143,7 +143,7 @@ impl Cluster {
         request.begin.max(occurrences.map(|occurrence| occurrence.start).min()).filter(|start| *start > self.now)
     }
 
-    pub(super) fn reason(&self, job: &Job) -> Reason {
+    pub(crate) fn reason(&self, job: &Job) -> Reason {
         let Some(ending) = job.ending() else {
             return match own_reason(job) {
                 Some(reason) => reason,

@@ -36,7 +36,7 @@ impl Cluster {
         named: Option<&str>,
         visibility: Visibility,
     ) -> Result<impl Iterator<Item = NodeView> + use<'a>, Cause> {
-        if self.settings().private_data.nodes && !caller.is_operator() {
+        if !self.sees_nodes(caller) {
             return Err(Cause::AccessDenied);
         }
         let mut nodes = self.nodes.inventory.no_nodes();
@@ -84,6 +84,14 @@ impl Cluster {
         }
     }
 
+    pub(crate) fn sees_nodes(&self, caller: &Caller) -> bool {
+        caller.is_operator() || !self.settings().private_data.nodes
+    }
+
+    pub(crate) fn sees_partitions(&self, caller: &Caller) -> bool {
+        caller.is_operator() || !self.settings().private_data.partitions
+    }
+
     pub(crate) fn shows_partition(&self, caller: &Caller, partition: &Partition, visibility: Visibility) -> bool {
         visibility == Visibility::All
             || caller.is_operator()
@@ -105,7 +113,7 @@ impl Cluster {
     }
 
     pub fn list_partitions(&self, caller: &Caller, visibility: Visibility) -> Result<Vec<PartitionView>, Cause> {
-        if self.settings().private_data.partitions && !caller.is_operator() {
+        if !self.sees_partitions(caller) {
             return Err(Cause::AccessDenied);
         }
         let shown = self.pools.iter().filter(|pool| self.shows_partition(caller, &pool.partition, visibility));

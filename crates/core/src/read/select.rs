@@ -143,7 +143,7 @@ impl Selector<'_> {
     }
 
     /// A job that is not named has to be in a partition that shows. Its owner can change it in any.
-    fn lists(&self, cluster: &Cluster, job: &Job) -> bool {
+    pub(super) fn lists(&self, cluster: &Cluster, job: &Job) -> bool {
         self.passes(job)
             && cluster.shows(self.caller, job)
             && ((self.purpose == Purpose::Change && self.caller.uid() == job.owner().uid)
@@ -219,7 +219,7 @@ impl Cluster {
     }
 
     /// In order of id, ended or not: these users' jobs, and maybe others.
-    fn all_of<'a>(&'a self, users: &BTreeSet<Uid>) -> Box<dyn Iterator<Item = &'a Shared<Job>> + Send + 'a> {
+    pub(super) fn all_of<'a>(&'a self, users: &BTreeSet<Uid>) -> Box<dyn Iterator<Item = &'a Shared<Job>> + Send + 'a> {
         match users.first().filter(|_| users.len() == 1) {
             Some(user) => Box::new(self.jobs.all_of(*user)),
             None => Box::new(self.jobs.all()),

@@ -58,6 +58,25 @@ impl Cluster {
         })
     }
 
+    /// The job's steps that run, each with the nodes that it has not ended on.
+    pub fn steps_to_measure(&self, caller: &Caller, id: JobId) -> Result<Vec<(StepId, Vec<NodeAddress>)>, Cause> {
+        let job = self.jobs.get(id).filter(|job| self.shows(caller, job)).ok_or(Cause::InvalidJobId)?;
+        if !caller.may_control(job) {
+            return Err(Cause::AccessDenied);
+        }
+        let Phase::Running(run) = &job.phase else { return Ok(Vec::new()) };
+        let script = job.has_script().then(|| stand_in(run, StepNumber::Batch).into());
+        let steps = script.into_iter().chain(self.steps_of(run.id).cloned());
+        Ok(steps
+            .map(|step| (step.id, step.unfinished().filter_map(|it| self.address_of(&it.node)).collect()))
+            .collect())
+    }
+
+    fn address_of(&self, node: &str) -> Option<NodeAddress> {
+        let spec = self.located_spec(self.nodes.inventory.find(node)?);
+        Some(NodeAddress { node: spec.name.clone(), address: spec.address.clone(), port: spec.port })
+    }
+
     /// What a step's owner needs to start it or attach to it, or, for the extern step, to send files to the job.
     /// The grant has the groups that the owner was in at submission.
     pub fn grant(&self, caller: &Caller, id: JobId, number: StepNumber) -> Result<(Grant, Vec<NodeAddress>), Cause> {
@@ -75,11 +94,7 @@ impl Cluster {
             StepNumber::Extern => stand_in(run, number).layout,
             _ => self.steps.get(&step).ok_or(Cause::InvalidJobId)?.layout.clone(),
         };
-        let inventory = &self.nodes.inventory;
-        let specs = layout.nodes.iter().filter_map(|share| Some(self.located_spec(inventory.find(&share.node)?)));
-        let addresses =
-            specs.map(|spec| NodeAddress { node: spec.name.clone(), address: spec.address.clone(), port: spec.port });
-        let addresses = addresses.collect();
+        let addresses = layout.nodes.iter().filter_map(|share| self.address_of(&share.node)).collect();
         Ok((Grant { step, user: job.spec.owner.clone(), layout }, addresses))
     }
 }

@@ -1,6 +1,6 @@
 //! Reservations as the commands show them, and what they add to nodes and licences.
 
-use sluice_model::{Name, ReservationFlags, ReservationView};
+use sluice_model::{Name, ReservationFlags, ReservationView, Timestamp};
 use sluice_scheduler::{NodeIndex, Reserved};
 
 use super::room::Cores;
@@ -9,13 +9,23 @@ use crate::{Caller, Cluster};
 impl Cluster {
     /// In order of creation.
     pub fn list_reservations(&self, caller: &Caller) -> impl Iterator<Item = ReservationView> + use<'_> {
+        self.shown_reservations(caller).map(|reserved| self.reservation_view(reserved))
+    }
+
+    /// Those that the caller may see, and that are on or begin before that time.
+    pub(crate) fn reservations_before(&self, caller: &Caller, end: Timestamp) -> impl Iterator<Item = &Reserved> {
+        self.shown_reservations(caller)
+            .filter(move |it| it.occurrence(self.now, self.now).is_some_and(|time| time.start < end))
+    }
+
+    pub(crate) fn shown_reservations(&self, caller: &Caller) -> std::vec::IntoIter<&Reserved> {
         let sees_all = caller.is_operator() || !self.settings().private_data.reservations;
         let shown = self.calendar.iter().filter(|reserved| {
             sees_all || reserved.reservation.admits(&caller.user, &self.accounts_of_user(&caller.user.name))
         });
         let mut shown: Vec<&Reserved> = shown.collect();
         shown.sort_by_key(|reserved| reserved.reservation.number);
-        shown.into_iter().map(|reserved| self.reservation_view(reserved))
+        shown.into_iter()
     }
 
     fn reservation_view(&self, reserved: &Reserved) -> ReservationView {

@@ -26,6 +26,8 @@ pub(crate) struct Jobs {
     /// By array, the records of many tasks.
     task_groups: OrdSet<(JobId, JobId)>,
     tallies: OrdMap<JobId, Tally>,
+    /// Of the unfinished ones. A job that waits counts in each of its partitions.
+    by_partition: OrdMap<Name, Tally>,
     count: u64,
     totals: Tally,
 }
@@ -124,6 +126,15 @@ impl Jobs {
         self.tallies.get(&array).copied().unwrap_or_default()
     }
 
+    pub fn tally_in(&self, partition: &Name) -> Tally {
+        self.by_partition.get(partition).copied().unwrap_or_default()
+    }
+
+    /// Those with lower ids, the highest first.
+    pub fn back_from(&self, id: JobId) -> impl Iterator<Item = &Shared<Job>> {
+        self.records.range(..id).rev().map(|(_, job)| job)
+    }
+
     pub fn all(&self) -> impl Iterator<Item = &Shared<Job>> {
         self.records.values()
     }
@@ -180,6 +191,7 @@ impl Jobs {
 
     pub fn replace(&mut self, before: Option<&Job>, after: Option<&Shared<Job>>) {
         self.follow_names(before, after.map(|job| &**job));
+        self.follow_partitions(before, after.map(|job| &**job));
         let unfinished = |job: &Job| (!job.has_ended()).then(|| (job.owner().uid, job.id));
         let (old_entry, new_entry) = (before.and_then(unfinished), after.and_then(|job| unfinished(job)));
         if old_entry != new_entry {
@@ -217,6 +229,26 @@ impl Jobs {
             }
             (Some(job), None) => _ = self.records.remove(&job.id),
             (None, None) => {}
+        }
+    }
+
+    fn follow_partitions(&mut self, before: Option<&Job>, after: Option<&Job>) {
+        fn weight(job: &Job) -> (&[Name], bool, u64) {
+            (job.partitions(), job.is_pending(), job.count())
+        }
+        let [before, after] = [before, after].map(|job| job.filter(|job| !job.has_ended()));
+        if before.map(weight) == after.map(weight) {
+            return;
+        }
+        for (job, name) in after.into_iter().flat_map(|job| job.partitions().iter().map(move |name| (job, name))) {
+            *self.by_partition.entry(name.clone()).or_default().counter_for(job) += job.count();
+        }
+        for (job, name) in before.into_iter().flat_map(|job| job.partitions().iter().map(move |name| (job, name))) {
+            let tally = self.by_partition.entry(name.clone()).or_default();
+            *tally.counter_for(job) -= job.count();
+            if tally.is_over() {
+                self.by_partition.remove(name);
+            }
         }
     }
 

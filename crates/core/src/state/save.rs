@@ -1,5 +1,6 @@
 //! The one way in which a job's record changes. Whatever follows from the records is kept in step here.
 
+use sluice_model::message::Transition;
 use sluice_model::{BlobId, Job, JobId, JobKind, RecordKey, Shared, Text, Write};
 use sluice_scheduler::{Holding, Wake};
 
@@ -35,6 +36,9 @@ impl Cluster {
         let after = Shared::from(job);
         self.note_job(before.as_deref(), &after);
         self.trace_job(before.as_deref(), &after);
+        if before.as_ref().is_none_or(|before| before.state() != after.state() || before.restarts != after.restarts) {
+            self.journal.transitions.push(Transition::of(&after, self.now));
+        }
         self.changed(RecordKey::Job(after.id));
         self.replace_job(before.as_deref(), Some(after.clone()));
         self.stir_dependants(before.as_deref(), &after);

@@ -3,8 +3,9 @@
 use sluice_config::{EnforcePartLimits, Settings};
 use sluice_model::accounting::QosFlags;
 use sluice_model::grammar::{Constraint, HostList, Licences, NodeDistribution};
+use sluice_model::message::Filter;
 use sluice_model::{Cause, JobRequest, Name, Origin, Partition, Reason, Refusal, ResourceRequest, Shared, Text, Uid};
-use sluice_scheduler::{Filter, Misfit, Pool, partition_limit};
+use sluice_scheduler::{Misfit, Pool, partition_limit};
 
 use crate::bulk::encoded_size;
 use crate::life::last_start;
@@ -293,7 +294,7 @@ fn explain(misfit: Misfit) -> Refusal {
         Some(Filter::Memory) => "Memory specification",
         Some(Filter::TmpDisk) => "Temporary disk specification",
         Some(Filter::SocketsCoresThreads) => "Socket, core and/or thread specification",
-        Some(Filter::Excluded | Filter::NotListed | Filter::Features | Filter::Gres) | None => {
+        _ => {
             return Cause::NodeConfigUnavailable.into();
         }
     };

@@ -352,6 +352,16 @@ impl Job {
         }
     }
 
+    /// As its submitter knows it: by its array or its first component.
+    pub fn reference(&self) -> crate::grammar::JobRef {
+        let family = self.array.as_ref().map(|part| part.array).or(self.component.map(|component| component.leader));
+        crate::grammar::JobRef {
+            tasks: self.array.as_ref().map(|part| part.tasks.to_set()),
+            component: self.component.map(|component| component.offset),
+            ..family.unwrap_or(self.id).into()
+        }
+    }
+
     /// How many jobs this record stands for.
     pub fn count(&self) -> u64 {
         match &self.array {

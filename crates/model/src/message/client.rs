@@ -117,6 +117,31 @@ pub enum Query {
     /// Ends once the files' new content is in force. Not a change, as that is not stored.
     #[n(120)]
     Reconfigure,
+    /// A `Reply::JobExplanation` for each state and reason among the jobs that it names.
+    #[n(210)]
+    WhyJob(#[n(0)] JobRef),
+    #[n(211)]
+    WhyNode(#[n(0)] Name),
+    #[n(212)]
+    Overview,
+    /// Answered by `Reply::Job`.
+    #[n(213)]
+    Page(#[n(0)] super::PageRequest),
+    /// For so long from now.
+    #[n(214)]
+    Timeline(#[n(0)] std::time::Duration),
+    /// The controller asks the job's nodes.
+    #[n(215)]
+    LiveUsage(#[n(0)] JobId),
+    /// Refused while changes cannot be made.
+    #[n(216)]
+    Health,
+    /// Answered by `Reply::Ticket`, which can be redeemed once and soon.
+    #[n(217)]
+    Ticket,
+    /// Answered by `Reply::Token`, of the user who got the ticket.
+    #[n(218)]
+    Redeem(#[n(0)] Nonce),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -312,6 +337,18 @@ pub enum Reply {
     Token(#[n(0)] super::Token),
     #[n(111)]
     Caller(#[n(0)] Shared<User>),
+    #[n(210)]
+    JobExplanation(#[n(0)] Box<super::JobExplanation>),
+    #[n(211)]
+    NodeExplanation(#[n(0)] Box<super::NodeExplanation>),
+    #[n(212)]
+    Overview(#[n(0)] Box<super::Overview>),
+    #[n(214)]
+    Timeline(#[n(0)] super::Timeline),
+    #[n(215)]
+    LiveUsage(#[n(0)] super::LiveUsage),
+    #[n(217)]
+    Ticket(#[n(0)] Nonce),
 }
 
 /// Each watch starts from the present state, so that one can be made again after a broken connection.
@@ -338,6 +375,9 @@ pub enum Watch {
     /// Like `Prologs`, but until all of the job's nodes are up.
     #[n(140)]
     Boots(#[n(0)] JobId),
+    /// `Event::Feed` without end.
+    #[n(210)]
+    Feed(#[n(0)] super::FeedRequest),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -355,6 +395,8 @@ pub enum Event {
     /// The step's tasks on this node will never be heard of.
     #[n(5)]
     NodeFailed(#[n(0)] Name),
+    #[n(210)]
+    Feed(#[n(0)] super::FeedItem),
 }
 
 /// The controller's leave for one user to start one step.

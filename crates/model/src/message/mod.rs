@@ -6,8 +6,11 @@ pub mod broadcast;
 mod client;
 mod config_file;
 mod control;
+mod explanation;
+mod feed;
 pub mod launch;
 mod node;
+mod overview;
 mod priority;
 mod relay;
 mod setup;
@@ -25,7 +28,13 @@ pub use client::{
 };
 pub use config_file::{ConfigFile, Edition};
 pub use control::{Adjustment, JobEdit, JobFilter, JobVerb, NodeEdit, NodeStateEdit, RequeueScope, SignalTarget};
+pub use explanation::{Filter, JobExplanation, NodeExplanation, Place, Remedy, Screening, Search};
+pub use feed::{Cursor, FeedItem, FeedRequest, Transition};
 pub use node::{BatchLaunch, BatchProgram, Order, Registration, Report, ScriptLaunch, StepOutcome, Unkillable};
+pub use overview::{
+    Bar, BarKind, Capacity, Condition, Histogram, JobStage, Latencies, LiveUsage, NodeLoad, Overview, PageRequest,
+    PartitionLoad, Sample, Timeline,
+};
 pub use priority::{PriorityFactors, PriorityView};
 pub use relay::{Channel, FromRelay, ToRelay};
 pub use setup::{ClaimRequest, Introduction, Joining, Tuning};

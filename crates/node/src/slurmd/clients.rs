@@ -99,7 +99,8 @@ impl Caller {
                 broadcast::serve(link, leave, &site.node, &site.config_file, is_open, hold).await;
             }
             NodeRequest::Measure(step) => {
-                let measured = timeout(CLIENT_PATIENCE, measure(&self.node, self.peer, step)).await;
+                let may_see = |owner| acts_for(self.peer, owner) || authenticator.is_daemon_user(uid);
+                let measured = timeout(CLIENT_PATIENCE, measure(&self.node, step, may_see)).await;
                 self.reply(&measured.ok().flatten()).await;
             }
             NodeRequest::Inspect => {
@@ -222,14 +223,14 @@ async fn launch(
     Ok(grant)
 }
 
-async fn measure(node: &Node, peer: Identity, step: StepId) -> Option<Measurement> {
+async fn measure(node: &Node, step: StepId, may_see: impl Fn(Uid) -> bool) -> Option<Measurement> {
     // The extern step has no process.
     if step.number == StepNumber::Extern && node.state.borrow().open.contains_key(&step.run) {
         return Some(Measurement { usage: Usage { tasks: 1, ..Usage::default() }, pids: Vec::new() });
     }
     let (asker, answer) = oneshot::channel();
     match node.state.borrow().steps.get(&step)? {
-        Held { owner, stage: Stage::Live(mailbox), .. } if acts_for(peer, *owner) && !step.number.is_site_script() => {
+        Held { owner, stage: Stage::Live(mailbox), .. } if may_see(*owner) && !step.number.is_site_script() => {
             mailbox.send(Mail::Measure(asker)).ok()?;
         }
         _ => return None,

@@ -84,3 +84,15 @@ fn a_token_is_refused_with_any_character_changed() {
         prop_assert_eq!(asker.identity().is_ok(), bad == good);
     });
 }
+
+#[tokio::test]
+async fn the_dashboard_s_token_serves_nothing_else_and_acts_for_nobody_else() {
+    let daemon = daemon();
+    let token = daemon.tokens().unwrap().issue_for_dashboard(&named_root(Uid::ROOT), 60).await.unwrap();
+    let mut asker = Asker::new(&daemon, None);
+    asker.present(Some(token.clone())).await;
+    assert_eq!(asker.identity_for_dashboard().unwrap().uid, Uid::ROOT);
+    assert_eq!(asker.identity().unwrap_err().cause, Cause::Authentication);
+    asker.present(Some(Token { user: Some("nobody".into()), ..token })).await;
+    assert!(asker.identity_for_dashboard().is_err());
+}

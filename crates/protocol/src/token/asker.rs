@@ -49,6 +49,14 @@ impl Asker {
 
     /// Call it for each request, as a token can have expired since the last, or its key have been withdrawn.
     pub fn identity(&self) -> Result<Identity, Refusal> {
+        if matches!(&self.token, Some(Ok(accepted)) if accepted.bearer.is_for_dashboard) {
+            return Err(Cause::Authentication.because("the token is only for the dashboard"));
+        }
+        self.identity_for_dashboard()
+    }
+
+    /// The same for a request of a kind that the dashboard makes.
+    pub fn identity_for_dashboard(&self) -> Result<Identity, Refusal> {
         self.identity_or_cause().map_err(|cause| Cause::Authentication.because(cause))
     }
 

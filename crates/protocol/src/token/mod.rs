@@ -28,6 +28,8 @@ const DEFAULT_LIFESPAN: u32 = 1800;
 const SOUND_SECRET_BYTES: usize = 32;
 /// How far an issuer's clock may be ahead.
 const CLOCK_SKEW: Duration = Duration::from_secs(60);
+/// A token with this claim is good only for what the dashboard asks.
+const DASHBOARD_CLAIM: &str = "sluice_dashboard";
 
 /// `SLURM_JWT`. Even an empty one counts, so that a script that failed to get a token does not go on as its own user.
 pub(crate) fn from_environment() -> Option<Token> {
@@ -53,6 +55,7 @@ pub struct Tokens {
 struct Bearer {
     identity: Identity,
     expiry: Timestamp,
+    is_for_dashboard: bool,
 }
 
 impl Bearer {
@@ -88,6 +91,15 @@ impl Tokens {
 
     /// `scontrol token`. The user need not exist yet.
     pub async fn issue(&self, asker: &User, request: &TokenRequest) -> Result<Token, Refusal> {
+        self.issue_with(asker, request, json!({})).await
+    }
+
+    pub async fn issue_for_dashboard(&self, asker: &User, lifespan: u32) -> Result<Token, Refusal> {
+        let request = TokenRequest { user: None, lifespan: Some(lifespan) };
+        self.issue_with(asker, &request, json!({ DASHBOARD_CLAIM: true })).await
+    }
+
+    async fn issue_with(&self, asker: &User, request: &TokenRequest, mut claims: Value) -> Result<Token, Refusal> {
         let (user, most) =
             (request.user.as_ref().unwrap_or(&asker.name), self.settings.max_lifespan.unwrap_or(u32::MAX));
         let lifespan = request.lifespan.unwrap_or(DEFAULT_LIFESPAN.min(most));
@@ -101,7 +113,9 @@ impl Tokens {
             }
         }
         let now = Timestamp::now().seconds();
-        let claims = json!({ "exp": now + i64::from(lifespan), "iat": now, "sun": user.as_str() });
+        claims["exp"] = json!(now + i64::from(lifespan));
+        claims["iat"] = json!(now);
+        claims["sun"] = json!(user.as_str());
         let jwt = self.keyring.sign(&claims).ok_or_else(|| {
             Cause::NotSupported.because("with jwks, tokens are made only if AuthAltParameters also names a jwt_key")
         })?;
@@ -118,12 +132,13 @@ impl Tokens {
         let mut fields = self.settings.user_claim.as_deref().into_iter().chain(["sun", "username"]);
         let holder = fields.find_map(|field| claims.get(field)).and_then(Value::as_str);
         let holder = holder.ok_or("the token names no user in sun, username or the userclaimfield")?;
-        let own = Bearer { identity: self.names.identity_of(holder).await?, expiry };
+        let is_for_dashboard = claims.get(DASHBOARD_CLAIM).is_some();
+        let own = Bearer { identity: self.names.identity_of(holder).await?, expiry, is_for_dashboard };
         // An expired token may not find out which users exist.
         let uid = own.identity_now()?.uid;
         match token.user.as_ref().map(|name| name.as_str()).filter(|name| *name != holder) {
             None => Ok(own),
-            Some(name) if self.acts_for_others(uid) => {
+            Some(name) if self.acts_for_others(uid) && !is_for_dashboard => {
                 Ok(Bearer { identity: self.names.identity_of(name).await?, ..own })
             }
             Some(_) => Err("only a token of root or SlurmUser may act for another user".into()),

@@ -23,6 +23,7 @@ use super::reply::{self, Rejection, Response};
 use super::router::{Found, Target};
 use super::service::Service;
 use crate::openapi::IDEMPOTENCY_HEADER;
+use crate::own;
 use crate::{Answer, Call, Origin, Page, Plugin, Problem, Status};
 
 /// How long a connection's user is remembered. The daemons verify the token of every request all the same.
@@ -85,6 +86,9 @@ impl Session {
 
     async fn try_answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Rejection> {
         let (head, incoming) = request.into_parts();
+        if own::serves(head.uri.path()) {
+            return self.answer_own(head).await;
+        }
         let (token, target, media) = self.examine(&head)?;
         let request_turn = turn(&self.service.requests).await?;
         let found = match target {
@@ -122,6 +126,20 @@ impl Session {
             drop(request_turn);
         });
         response.await.map_err(own_fault)
+    }
+
+    async fn answer_own(self: Arc<Self>, head: Parts) -> Result<Response, Rejection> {
+        let credentials = credentials::of(&head.headers, &self.peer, &self.service.authentications);
+        let credentials = credentials.map_err(|_| Rejection::new(Status::UNAUTHORIZED, "Authentication failure"));
+        let asks_no_daemon = head.uri.path() == "/livez";
+        let service = self.service.clone();
+        let answer = move || own::answer(&own::Asked { service: &service, head: &head, credentials });
+        // A server whose requests all wait for a daemon is still alive.
+        if asks_no_daemon {
+            return Ok(answer());
+        }
+        let turns = (turn(&self.service.requests).await?, turn(&self.service.threads).await?);
+        spawn_blocking(move || (answer(), drop(turns)).0).await.map_err(own_fault)
     }
 
     fn examine(&self, head: &Parts) -> Result<(Option<Token>, Target, Media), Rejection> {

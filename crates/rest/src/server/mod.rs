@@ -9,9 +9,9 @@ mod exchange;
 mod listen;
 mod media;
 mod privileges;
-mod reply;
+pub(crate) mod reply;
 mod router;
-mod service;
+pub(crate) mod service;
 mod tls;
 
 use std::num::NonZeroUsize;
@@ -48,6 +48,8 @@ pub struct Options {
     pub privileges: Privileges,
     pub max_requests: Option<NonZeroUsize>,
     pub threads: Option<NonZeroUsize>,
+    /// `/metrics` needs no token.
+    pub has_public_metrics: bool,
     pub json_style: Style,
     pub yaml_style: Style,
     pub log_level: Option<LogLevel>,

@@ -46,7 +46,7 @@ impl hyper::body::Body for Body {
     }
 }
 
-fn response(status: Status, content_type: &'static str, body: Body) -> Response {
+pub fn response(status: Status, content_type: &'static str, body: Body) -> Response {
     let mut response = Response::new(body);
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
@@ -58,11 +58,16 @@ pub fn whole(status: Status, content_type: &'static str, bytes: impl Into<Bytes>
 }
 
 /// Why a request reached no route.
+#[derive(Clone)]
 pub struct Rejection(Status, String);
 
 impl Rejection {
     pub fn new(status: Status, why: impl Display) -> Self {
         Self(status, why.to_string())
+    }
+
+    pub fn status(&self) -> Status {
+        self.0
     }
 }
 

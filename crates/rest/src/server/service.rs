@@ -38,6 +38,8 @@ pub struct Service {
     pub threads: Arc<Semaphore>,
     /// One for each connection that has a thread to itself.
     pub own_threads: Arc<Semaphore>,
+    pub has_public_metrics: bool,
+    pub(crate) own: crate::own::State,
     offer: Offer,
     /// By `Format`.
     styles: [Style; 2],
@@ -63,6 +65,8 @@ impl Service {
             requests: Semaphore::new(max_requests).into(),
             threads: Semaphore::new(threads).into(),
             own_threads: Semaphore::new(threads.min(MAX_OWN_THREADS)).into(),
+            has_public_metrics: options.has_public_metrics,
+            own: Default::default(),
             offer: options.offer,
             styles: [options.json_style, options.yaml_style],
             document: OnceLock::new(),

@@ -166,8 +166,10 @@ impl<'a> Terms<'a> {
 
     pub fn shape(&self, site: &Site<'a>) -> Shape<'a> {
         let mut shape = Shape::with_leeway(&self.request.resources, self.user, self.pool, site.settings, self.flags());
-        // The reboot would kill the others.
-        shape.sharers.take_if(|_| self.request.reboot);
+        if self.request.reboot {
+            // No other job would survive on its nodes.
+            (shape.unit, shape.sharers) = (sluice_config::AllocationUnit::Node, None);
+        }
         shape.exposure = site.accounts.ranking.exposure(self.qos.map(|qos| qos.id));
         shape
     }

@@ -92,6 +92,10 @@ impl<T> Clone for Unshared<T> {
 }
 
 impl Planner {
+    pub fn plan(&mut self) -> Option<&mut Plan> {
+        self.round.0.as_mut().map(|round| &mut round.plan)
+    }
+
     pub fn outdate(&mut self) {
         self.is_stale = true;
     }
@@ -173,6 +177,16 @@ impl Queue {
     pub fn estimate(&self, job: JobId) -> Option<&Estimate> {
         let of_round = self.planner.round.0.as_ref().and_then(|round| round.estimates.get(&job));
         of_round.or_else(|| self.planner.estimates.get(&job))
+    }
+
+    /// Of the last round that came to its end.
+    pub fn estimates(&self) -> impl Iterator<Item = (JobId, &Estimate)> {
+        self.planner.estimates.iter().map(|(job, estimate)| (*job, estimate))
+    }
+
+    /// For a copy of the queue on which something is tried out: its next round begins at once.
+    pub fn cut_rest_short(&mut self) {
+        (self.planner.finished, self.planner.is_stale) = (None, true);
     }
 
     /// The jobs whose turn this is. If others were booked after them, they are reminded of their own bookings.

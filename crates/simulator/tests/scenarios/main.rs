@@ -35,3 +35,4 @@ mod scenario;
 mod scripts;
 mod steps;
 mod topology;
+mod why;

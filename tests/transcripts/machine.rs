@@ -35,6 +35,12 @@ const TOOLS_OF_SOME_CASES: &[(&str, &str)] = &[
     ("Xvfb", "Xvfb"),
     ("xauth", "xauth"),
     ("xdpyinfo", "xdpyinfo"),
+    ("crun", "crun --"),
+    ("busybox", "busybox"),
+    ("sshd", "sshd -f"),
+    ("kcat", "kcat -"),
+    ("influxd", "influxd run"),
+    ("/var/cache/sluice-tests/opensearch/bin/opensearch", "lone-opensearch"),
     ("gcc", "mpicc."),
     ("gcc", "gcc -"),
     ("mpicc.mpich", "mpicc.mpich"),
@@ -43,7 +49,7 @@ const TOOLS_OF_SOME_CASES: &[(&str, &str)] = &[
 ];
 /// The same for headers to build with, by their names to `pkg-config`.
 const LIBRARIES: [(&str, &str); 3] = [("mpich", "mpicc.mpich"), ("ompi", "mpicc.openmpi"), ("pmix", "pmix.h")];
-const SIGNS_OF_OTHER_USERS: [&str; 5] = ["as-user", "setpriv", "user1", "user2", "user3"];
+const SIGNS_OF_OTHER_USERS: [&str; 6] = ["as-user", "setpriv", "user1", "user2", "user3", "lone-opensearch"];
 
 #[derive(Clone, Copy)]
 pub struct Machine {

@@ -14,8 +14,8 @@ const WIDTH: usize = 120;
 
 const INTRODUCTION: &str = "\
 Sluice stands in for Slurm 25.05 in what people and programs see: configuration files, commands, output and
-environment. It does not speak Slurm's wire protocol, read its state files or load its C plugins, so a cluster runs
-one or the other.
+environment. It does not speak Slurm's wire protocol or read its state files, so a cluster runs one or the other.
+Of C plugins, it loads only SPANK's.
 
 Every option and key is one of these:
 

@@ -122,6 +122,11 @@ pub fn info(message: impl Display) {
     to_stderr(&labelled("", message));
 }
 
+/// What the site's scripts have said of the last request. Of one that was refused, that is an error.
+pub fn pass_on_remarks(client: &sluice_protocol::Client, was_accepted: bool) {
+    client.remarks().iter().for_each(if was_accepted { info } else { error });
+}
+
 /// The message as it is, on stderr.
 pub fn plain(message: impl Display) {
     to_stderr(&format!("{message}\n"));

@@ -96,7 +96,7 @@ pub struct About {
 }
 
 impl About {
-    fn long_names(&self) -> impl Iterator<Item = &'static str> {
+    pub fn long_names(&self) -> impl Iterator<Item = &'static str> {
         self.names.split_ascii_whitespace().filter_map(|name| name.strip_prefix("--"))
     }
 

@@ -29,6 +29,8 @@ mod sbatch;
 mod sbcast;
 mod scancel;
 mod scontrol;
+mod scrontab;
+mod scrun;
 mod sdiag;
 mod seff;
 mod simulate;
@@ -46,6 +48,7 @@ mod srun;
 mod sshare;
 mod sstat;
 pub mod state;
+mod strigger;
 mod structured;
 pub mod tasks;
 mod up;
@@ -71,6 +74,8 @@ const COMMANDS: &[(&str, Main)] = &[
     ("sbcast", sbcast::main),
     ("scancel", scancel::main),
     ("scontrol", scontrol::main),
+    ("scrontab", scrontab::main),
+    ("scrun", scrun::main),
     ("sdiag", sdiag::main),
     ("seff", seff::main),
     ("sinfo", sinfo::main),
@@ -85,6 +90,7 @@ const COMMANDS: &[(&str, Main)] = &[
     ("srun", srun::main),
     ("sshare", sshare::main),
     ("sstat", sstat::main),
+    ("strigger", strigger::main),
 ];
 
 pub fn find(name: &OsStr) -> Option<Main> {
@@ -101,6 +107,7 @@ pub fn main() -> ExitCode {
     }
     match args.first().and_then(|name| find(name)) {
         Some(main) => main(args.split_off(1)),
+        None if args.first().is_some_and(|word| word == sluice_lua::WORKER_COMMAND) => sluice_lua::serve(),
         None => sluice::main(args),
     }
 }

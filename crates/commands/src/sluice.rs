@@ -69,7 +69,10 @@ enum Action {
         /// The file that server_key names in AuthAltParameters
         file: PathBuf,
     },
-    /// Make the links sbatch, srun, slurmctld and so on in a folder
+    /// Answer pam_slurm_adopt.so about a login
+    #[command(hide = true)]
+    Adopt { service: String, user: String, pid: i32, options: Vec<String> },
+    /// Make the links sbatch, srun, slurmctld and so on in a folder, and put spank.h and pam_slurm_adopt.so beside it
     Link {
         #[arg(value_name = "DIR")]
         folder: PathBuf,
@@ -110,7 +113,10 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
         Action::Faults(arguments) => faults::faults(&arguments, out),
         Action::State(arguments) => state::state(arguments, out),
         Action::Pin { file } => writeln!(out, "{}", sluice_protocol::server_pin(&file).map_err(Failure::error)?),
-        Action::Link { folder } => link::link(&folder).map_err(Failure::error),
+        Action::Link { folder } => link::link(&folder).map(|()| link::add_companions(&folder)).map_err(Failure::error),
+        Action::Adopt { service, user, pid, options } => {
+            out.bytes(sluice_node::adoption::judge(&service, &user, pid, &options).as_bytes())
+        }
         Action::Manuals { folder } => manuals::pages::write(Arguments::command(), &folder),
         Action::Completion => out.bytes(&manuals::completion::script(Arguments::command())),
     })

@@ -16,17 +16,8 @@ use crate::{
     partitions, resolve, resources, topology,
 };
 
-/// The files that Slurm reads from the folder of `slurm.conf`, and Sluice does not yet.
-const UNREAD_COMPANIONS: &[&str] = &[
-    "acct_gather.conf",
-    "burst_buffer.conf",
-    "cli_filter.lua",
-    "helpers.conf",
-    "job_submit.lua",
-    "oci.conf",
-    "plugstack.conf",
-    "rpc_queue.yaml",
-];
+/// Slurm reads it from the folder of `slurm.conf`, and Sluice does not yet.
+const UNREAD_COMPANION: &str = "rpc_queue.yaml";
 
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -46,6 +37,12 @@ pub struct Config {
     /// Whose clocks recurring reservations go by: this process's for `load`, and UTC for `parse`.
     pub zone: TimeZone,
     pub containment: Containment,
+    pub buffers: Option<crate::BufferSettings>,
+    pub helpers: crate::Helpers,
+    pub oci: Option<crate::OciSettings>,
+    pub profiles: Option<crate::InfluxSettings>,
+    /// Whether `plugstack.conf` lists any. Their hooks run with the prolog and the epilog.
+    pub has_plugins: bool,
     /// In the order of files and lines.
     pub notices: Vec<Notice>,
     pub(crate) keys: Given<ClusterKey>,
@@ -85,13 +82,8 @@ impl Config {
         if contents.cluster.entry(ClusterKey::ClusterName).is_none() {
             report.warn(&Place::whole(path), "no ClusterName is given, so the cluster is called \"cluster\"".into());
         }
-        let companions: Vec<_> =
-            UNREAD_COMPANIONS.iter().copied().filter(|name| path.with_file_name(name).exists()).collect();
-        if !companions.is_empty() {
-            report.warn(
-                &Place::whole(path),
-                format!("these files beside it are not read yet: {}", companions.join(", ")),
-            );
+        if path.with_file_name(UNREAD_COMPANION).exists() {
+            report.warn(&Place::whole(path), format!("{UNREAD_COMPANION} beside it is not read yet"));
         }
         Self::build(path.into(), Beside::File(path), contents, report)
     }
@@ -123,7 +115,9 @@ impl Config {
             );
         }
         let settings = resolve::settings(path, &keys, &mut report);
-        let nodes = nodes::define(nodes, &settings, &mut report);
+        let mut nodes = nodes::define(nodes, &settings, &mut report);
+        let helpers = crate::Helpers::load(beside, &keys, &mut nodes, &mut report);
+        let has_plugins = matches!(beside, Beside::File(_)) && lists_plugins(&settings, &mut report);
         let ships = matches!(beside, Beside::File(_)) && keys.has(ClusterKey::SlurmctldParameters, "enable_configless");
         let mut config = Self {
             shipment: ships.then(|| crate::Shipment::gather(&settings, &mut report)),
@@ -134,6 +128,11 @@ impl Config {
             node_sets: Vec::new(),
             topologies: Vec::new(),
             resources: Vec::new(),
+            buffers: crate::BufferSettings::load(beside, &keys, &mut report),
+            helpers,
+            oci: crate::OciSettings::load(beside, &mut report),
+            profiles: crate::InfluxSettings::load(beside, &keys, &mut report),
+            has_plugins,
             mpi: mpi::load(beside, &mut report),
             containment: containment::load(beside, &keys, &mut report),
             zone: if matches!(beside, Beside::File(_)) { local_zone().clone() } else { TimeZone::UTC },
@@ -152,6 +151,23 @@ impl Config {
         config.notices = report.finish()?;
         Ok(config)
     }
+
+    pub fn has_node_prolog(&self) -> bool {
+        self.has_plugins || self.settings.scripts.prolog.are_set()
+    }
+
+    pub fn has_node_epilog(&self) -> bool {
+        self.has_plugins || self.settings.scripts.epilog.are_set()
+    }
+}
+
+/// A fault in that file stops the commands and the launches that read it, and no daemon.
+fn lists_plugins(settings: &Settings, report: &mut Report) -> bool {
+    let crate::Hooks { plugstack, plugin_folders, .. } = &settings.hooks;
+    let lines = crate::read_plugstack(plugstack, plugin_folders);
+    lines
+        .map_err(|faults| report.warn(&Place::whole(&settings.path), faults.to_string()))
+        .is_ok_and(|it| !it.is_empty())
 }
 
 fn names_controller(contents: &Contents) -> bool {

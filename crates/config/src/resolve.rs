@@ -34,6 +34,8 @@ pub fn settings(path: PathBuf, keys: &Keys, report: &mut Report) -> Settings {
     };
     Settings {
         scripts: scripts::resolve(&path, keys, report),
+        hooks: crate::hooks::resolve(&path, keys, report),
+        completion: crate::CompletionTarget::resolve(keys, report),
         usage: usage::resolve(keys, report),
         power: crate::power::resolve(keys, report),
         periodic_check_interval: crate::power::periodic_check_interval(keys, report),

@@ -64,6 +64,8 @@ pub struct Settings {
     pub tmp_fs: NodePath,
     pub launching: Launching,
     pub scripts: Scripts,
+    pub hooks: crate::Hooks,
+    pub completion: Option<crate::CompletionTarget>,
     pub power: crate::PowerSettings,
     /// The longest that a time limit, a reservation or a node goes unchecked. Timers check most at the very moment.
     pub periodic_check_interval: Duration,

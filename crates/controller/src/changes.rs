@@ -2,14 +2,15 @@
 
 use sluice_core::Caller;
 use sluice_model::message::{Change, Reply};
-use sluice_model::{Cause, Fingerprint, JobId, ReceiptId, Refusal, StepNumber, Uid};
+use sluice_model::{Cause, Fingerprint, JobId, ReceiptId, Refusal, StepNumber, Text};
 use sluice_protocol::{Error, Sender};
 use tokio::sync::{RwLockReadGuard, oneshot};
 
+use crate::admission::admit;
 use crate::connection::flush;
 use crate::context::Context;
 use crate::engine::Input;
-use crate::reservations;
+use crate::lua::Audience;
 use crate::statistics::Call;
 
 /// How many changes of one connection may wait for their commit.
@@ -19,6 +20,7 @@ const MOST_UNANSWERED: usize = 256;
 pub(crate) struct Begun {
     caller: Caller,
     reply: oneshot::Receiver<Reply>,
+    remarks: Vec<Text>,
 }
 
 pub(crate) async fn begin(
@@ -28,18 +30,20 @@ pub(crate) async fn begin(
     caller: Caller,
     mut change: Change,
 ) -> Result<Begun, Error> {
-    if let Change::CreateReservation(request) | Change::UpdateReservation(request) = &mut change {
-        reservations::look_up(request).await;
-    }
-    let (answer, reply) = oneshot::channel();
-    match admit(context, caller.clone(), &change).await {
+    let ((answer, reply), mut audience) = (oneshot::channel(), Audience::new(context.snapshot()));
+    // The scripts must not refuse the repetition of a change that was made.
+    let admitted = match audience.cluster.receipt(receipt, fingerprint) {
+        Some(earlier) => Err(earlier),
+        None => admit(context, caller.clone(), &mut change, &mut audience).await.map_err(Reply::Refused),
+    };
+    match admitted {
         Ok(caller) => {
             let input = Input::Change { receipt, fingerprint, caller, change: change.into(), answer };
             context.inputs.send(input).await.map_err(|_| Error::Closed)?;
         }
-        Err(refusal) => _ = answer.send(Reply::Refused(refusal)),
+        Err(reply) => _ = answer.send(reply),
     }
-    Ok(Begun { caller, reply })
+    Ok(Begun { caller, reply, remarks: audience.remarks })
 }
 
 impl Begun {
@@ -84,24 +88,11 @@ impl<'a> Unanswered<'a> {
     pub async fn answer(&mut self, context: &Context, sender: &mut Sender) -> Result<(), Error> {
         let Some(_sending) = self.sending.take() else { return Ok(()) };
         for (change, _call) in self.changes.drain(..) {
+            change.remarks.iter().try_for_each(|remark| sender.queue(&Reply::Remark(remark.clone())))?;
             sender.queue(&change.reply(context).await?)?;
         }
         flush(sender).await
     }
-}
-
-/// What a submission needs of the outside world before it reaches the core: the user that `--uid` and `--gid` name.
-async fn admit(context: &Context, caller: Caller, change: &Change) -> Result<Caller, Refusal> {
-    let Change::Submit(job) = change else { return Ok(caller) };
-    if !job.is_for_another_than(&caller.user) {
-        return Ok(caller);
-    }
-    // SlurmUser administers the cluster, but that does not make it everyone.
-    if caller.uid() != Uid::ROOT {
-        return Err(job.refusal_of(&caller.user).into());
-    }
-    let user = context.directory.user(job.as_user.unwrap_or(Uid::ROOT), job.as_group).await;
-    Ok(Caller { user: user.ok_or(Cause::InvalidUser)?, ..caller })
 }
 
 pub(crate) async fn grant(context: &Context, caller: &Caller, job: JobId, step: StepNumber) -> Result<Reply, Refusal> {

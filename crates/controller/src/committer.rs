@@ -10,6 +10,7 @@ use sluice_model::message::{Order, Reply, Rpc, ShutdownScope};
 use sluice_model::{Name, Write};
 use tokio::sync::oneshot;
 
+use crate::buffers::Stages;
 use crate::context::{Context, lock};
 use crate::freshness::Touched;
 use crate::mail::Postbox;
@@ -34,11 +35,14 @@ pub(crate) struct Committer {
 }
 
 impl Committer {
-    /// The thread ends, and closes the nodes' connections, when the `Committer` is dropped.
+    /// Call it inside the runtime. The thread ends, and closes the nodes' connections, when the `Committer` is dropped.
     pub fn spawn(context: Arc<Context>, postbox: Postbox, scripts: Scripts) -> std::io::Result<(Self, JoinHandle<()>)> {
         let (batches, arriving) = mpsc::channel::<(Batch, oneshot::Sender<Outcome>)>();
         crate::reconfigure::open_scheduler_log(context.snapshot().settings());
-        let mut releaser = Releaser { context, postbox, scripts, links: HashMap::new(), traces_orders: false };
+        let runtime = tokio::runtime::Handle::current();
+        let stages = Stages::new(runtime.clone());
+        let mut releaser =
+            Releaser { context, postbox, scripts, stages, runtime, links: HashMap::new(), traces_orders: false };
         let thread = std::thread::Builder::new().name("committer".into()).spawn(move || {
             for (batch, done) in arriving {
                 _ = done.send(releaser.commit(batch));
@@ -70,6 +74,8 @@ struct Releaser {
     context: Arc<Context>,
     postbox: Postbox,
     scripts: Scripts,
+    stages: Stages,
+    runtime: tokio::runtime::Handle,
     links: HashMap<Name, Link>,
     traces_orders: bool,
 }
@@ -129,6 +135,9 @@ impl Releaser {
             Effect::KillScript(script) => self.scripts.stop(script),
             Effect::ReservationScript(program, name) => crate::reservations::run_script(program, name),
             Effect::Power(call) => crate::power::run(call, self.context.snapshot().settings()),
+            Effect::RunTrigger(call) => crate::triggers::run(&self.runtime, call, self.context.snapshot().settings()),
+            Effect::StageBuffer(job) => self.stages.start(&self.context, job),
+            Effect::DeliverCompletions => self.context.has_completions.notify_one(),
             Effect::Log(note) => {
                 tracing::info!("{note}");
                 if matches!(note, Note::Submitted(..) | Note::Started(..) | Note::Ended(..)) {

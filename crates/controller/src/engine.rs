@@ -6,9 +6,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluice_config::Config;
-use sluice_core::{Attendance, Attended, Caller, Cluster, ControllerScript, Recovery};
+use sluice_core::{Attendance, Attended, BufferOutcome, Caller, Cluster, ControllerScript, Recovery};
 use sluice_model::message::{Change, Order, Registration, Reply, Report};
-use sluice_model::{Cause, Exit, Fingerprint, Name, ReceiptId, Shared, Timestamp};
+use sluice_model::{
+    BufferPool, Cause, Exit, Fingerprint, JobId, Name, ReceiptId, Shared, Text, Timestamp, TriggerEvents,
+};
 use sluice_store::OnDamage;
 use tokio::sync::{mpsc, oneshot};
 
@@ -43,6 +45,11 @@ pub(crate) enum Input {
     FromNodes(Vec<Input>),
     Attend(Attended, Attendance),
     ScriptEnded(ControllerScript, Exit),
+    BufferStaged(JobId, u64, Result<BufferOutcome, Text>),
+    BufferPools(Vec<BufferPool>),
+    /// Up to this serial.
+    CompletionsDelivered(u64),
+    Happened(TriggerEvents),
     /// Answered once it is committed.
     Accounting(News, oneshot::Sender<Reply>),
     Stop,
@@ -166,6 +173,10 @@ impl Engine {
             Input::FromNodes(inputs) => inputs.into_iter().for_each(|input| self.apply(input)),
             Input::Attend(attended, attendance) => self.count_attendant(attended, attendance),
             Input::ScriptEnded(script, exit) => self.cluster.controller_script_ended(script, exit),
+            Input::BufferStaged(job, call, result) => self.cluster.buffer_script_ended(job, call, result),
+            Input::BufferPools(pools) => self.cluster.set_buffer_pools(pools),
+            Input::CompletionsDelivered(last) => self.cluster.completions_delivered(last),
+            Input::Happened(events) => self.cluster.pull_triggers(events),
             Input::Accounting(news, answer) => {
                 match news {
                     News::Registry(registry) => self.cluster.set_registry(registry),
@@ -256,7 +267,10 @@ impl Engine {
                     // The link breaks, and the next one repeats it.
                     Input::Accounting(..) => {}
                     // The reloaded state has it run again.
-                    Input::ScriptEnded(..) => {}
+                    Input::ScriptEnded(..) | Input::BufferStaged(..) => {}
+                    // The next one says it again.
+                    Input::BufferPools(_) | Input::CompletionsDelivered(_) => {}
+                    Input::Happened(_) => {}
                 },
                 _ = probes.tick() => if lock(&self.context.store).probe().is_ok() {
                     tracing::info!("the state can be saved again");

@@ -9,9 +9,12 @@
 //! and only then lets anyone see or act on it. Connections are tasks, and answer queries from the last snapshot.
 
 mod accounting;
+mod admission;
 mod blobs;
+mod buffers;
 mod changes;
 mod committer;
+mod completion;
 mod configless;
 mod connection;
 mod context;
@@ -20,6 +23,7 @@ mod engine;
 mod feed;
 mod freshness;
 mod heartbeats;
+mod lua;
 mod mail;
 mod measure;
 mod node_link;
@@ -32,9 +36,11 @@ mod rpc;
 mod scripts;
 mod serve;
 mod statistics;
+mod submit_filter;
 mod succession;
 mod tickets;
 mod trials;
+mod triggers;
 mod vitals;
 mod watch;
 

@@ -94,6 +94,7 @@ fn what_happened(event: MailEvent) -> String {
         MailEvent::Failed => "Failed".into(),
         MailEvent::Requeued => "Requeued".into(),
         MailEvent::InvalidDependency => "Invalid dependency".into(),
+        MailEvent::StagedOut => "Staged Out".into(),
         MailEvent::TimeUsed(100) => "Reached time limit".into(),
         MailEvent::TimeUsed(percent) => format!("Reached {percent}% of time limit"),
     }
@@ -114,7 +115,7 @@ fn subject(mail: &Mail, now: Timestamp) -> String {
     let detail = match (mail.event, view.exit_code()) {
         (MailEvent::Ended | MailEvent::Failed, _) if mail.is_summary => summary(view),
         (MailEvent::Began, _) if !mail.is_summary => format!(", Queued time {}", queued_time(view)),
-        (MailEvent::Began | MailEvent::InvalidDependency, _) => String::new(),
+        (MailEvent::Began | MailEvent::InvalidDependency | MailEvent::StagedOut, _) => String::new(),
         (MailEvent::Requeued | MailEvent::TimeUsed(_), _) => format!(", Run time {run_time}"),
         (_, Exit::Signal(_)) if job.state() == JobState::Failed => format!(", Run time {run_time}, FAILED"),
         (_, exit) => format!(", Run time {run_time}, {}, ExitCode {}", job.state().name(), code(exit)),
@@ -137,14 +138,6 @@ fn code(exit: Exit) -> u8 {
     match exit {
         Exit::Code(code) => code,
         Exit::Signal(_) => 0,
-    }
-}
-
-/// As `waitpid` gives it.
-fn wait_status(exit: Exit) -> i32 {
-    match exit {
-        Exit::Code(code) => i32::from(code) << 8,
-        Exit::Signal(signal) => signal.0,
     }
 }
 
@@ -188,12 +181,12 @@ fn variables(mail: &Mail, settings: &Settings, now: Timestamp) -> Vec<(&'static 
         ("SLURM_JOB_END_TIME", view.end_time(now).and_then(|end| shown(&end.seconds()))),
         ("SLURM_JOB_QUEUED_TIME", shown(&queued_time(view)).filter(|_| mail.event == MailEvent::Began)),
         ("SLURM_JOB_RUN_TIME", shown(&Padded(view.run_time(now))).filter(|_| mail.event != MailEvent::Began)),
-        ("SLURM_JOB_EXIT_CODE", shown(&wait_status(exit)).filter(|_| has_ended)),
+        ("SLURM_JOB_EXIT_CODE", shown(&exit.wait_status()).filter(|_| has_ended)),
         ("SLURM_JOB_EXIT_CODE2", shown(&exit).filter(|_| has_ended)),
-        ("SLURM_JOB_DERIVED_EC", shown(&wait_status(view.derived_exit_code())).filter(|_| has_ended)),
+        ("SLURM_JOB_DERIVED_EC", shown(&view.derived_exit_code().wait_status()).filter(|_| has_ended)),
         ("SLURM_JOB_EXIT_CODE_MIN", shown(&code(exits.0)).filter(|_| has_ended && mail.is_summary)),
         ("SLURM_JOB_EXIT_CODE_MAX", shown(&code(exits.1)).filter(|_| has_ended)),
-        ("SLURM_JOB_TERM_SIGNAL_MAX", shown(&wait_status(exits.1)).filter(|_| matches!(exits.1, Exit::Signal(_)))),
+        ("SLURM_JOB_TERM_SIGNAL_MAX", shown(&exits.1.wait_status()).filter(|_| matches!(exits.1, Exit::Signal(_)))),
         ("SLURM_ARRAY_JOB_ID", array.and_then(|array| shown(&array.id))),
         ("SLURM_ARRAY_TASK_ID", job.array_task().and_then(|task| shown(&task))),
         ("SLURM_ARRAY_TASK_COUNT", array.and_then(|array| shown(&array.count))),

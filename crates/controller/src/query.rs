@@ -15,6 +15,7 @@ use crate::changes::{self, grant};
 use crate::connection::{flush, send};
 use crate::context::Context;
 use crate::engine::Input;
+use crate::lua::Audience;
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// It takes about ten milliseconds to search.
@@ -25,10 +26,18 @@ type Replies<'a> = Box<dyn Iterator<Item = Reply> + Send + 'a>;
 pub(crate) async fn answer(
     context: &Arc<Context>,
     caller: &Caller,
-    query: Query,
+    mut query: Query,
     sender: &mut Sender,
 ) -> Result<(), Error> {
     let cluster = context.snapshot();
+    if let Query::Forecast(request) = &mut query {
+        let mut audience = Audience::new(cluster.clone());
+        let admitted = crate::admission::admit_forecast(context, caller, request, &mut audience).await;
+        audience.remarks.into_iter().try_for_each(|remark| sender.queue(&Reply::Remark(remark)))?;
+        if let Err(refusal) = admitted {
+            return send(sender, &Reply::Refused(refusal)).await;
+        }
+    }
     let is_long = may_search_long(&cluster, &query);
     let mut replies = match replies(context, &cluster, caller, &query).await {
         Ok(replies) => replies,
@@ -148,6 +157,10 @@ async fn replies<'a>(
         }
         Query::Ticket => one(Reply::Ticket(crate::tickets::issue(context, caller).await?)),
         Query::Redeem(ticket) => one(Reply::Token(context.tickets.redeem(*ticket)?)),
+        Query::Triggers => Box::new(cluster.list_triggers(caller).map(Reply::Trigger)),
+        Query::Crontab(owner) => Box::new(cluster.crontab_of(*owner).into_iter().map(Reply::Script)),
+        Query::Buffers => Box::new(cluster.list_buffers(caller).into_iter().map(|view| Reply::Buffers(view.into()))),
+        Query::BufferStatus(words) => one(Reply::Script(crate::buffers::status(context, caller, words).await?)),
         Query::Caller => one(Reply::Caller(caller.user.clone())),
         Query::Token(request) => {
             let tokens = context.authenticator.tokens().ok_or(Cause::PluginNotLoaded)?;

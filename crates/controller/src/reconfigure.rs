@@ -59,6 +59,7 @@ pub(crate) fn follow(context: &Context, earlier: &Settings, settings: &Settings)
     follow_log(earlier, settings);
     open_scheduler_log(settings);
     context.accounting.reconfigure(earlier, settings);
+    context.has_completions.notify_one();
 }
 
 pub(crate) fn follow_log(earlier: &Settings, settings: &Settings) {

@@ -58,6 +58,10 @@ fn of_query(query: &Query) -> Kind {
         Query::Steps(_) | Query::LiveUsage(_) => Kind(2005, "REQUEST_JOB_STEP_INFO"),
         Query::Nodes(..) | Query::WhyNode(_) | Query::Overview => Kind(2007, "REQUEST_NODE_INFO"),
         Query::Partitions(_) => Kind(2009, "REQUEST_PARTITION_INFO"),
+        Query::Triggers => Kind(2018, "REQUEST_TRIGGER_GET"),
+        Query::Crontab(_) => Kind(2200, "REQUEST_CRONTAB"),
+        Query::Buffers => Kind(2037, "REQUEST_BURST_BUFFER_INFO"),
+        Query::BufferStatus(_) => Kind(2055, "REQUEST_BURST_BUFFER_STATUS"),
         Query::Licences => Kind(1021, "REQUEST_LICENSE_INFO"),
         Query::Reconfigure => RECONFIGURE,
         Query::Config => Kind(2001, "REQUEST_BUILD_INFO"),
@@ -77,13 +81,19 @@ fn of_change(change: &Change) -> Kind {
     match change {
         Change::Submit(submission) => of_submission(submission),
         Change::TakeJobId => WILL_RUN,
-        Change::Control(_, JobVerb::Cancel | JobVerb::Signal(..)) => Kind(5032, "REQUEST_KILL_JOB"),
-        Change::Control(_, JobVerb::Hold | JobVerb::UserHold | JobVerb::Release | JobVerb::Update(_)) => {
-            Kind(3001, "REQUEST_UPDATE_JOB")
+        Change::Control(_, JobVerb::Cancel | JobVerb::CancelWith(_) | JobVerb::Signal(..)) => {
+            Kind(5032, "REQUEST_KILL_JOB")
         }
+        Change::Control(
+            _,
+            JobVerb::Hold | JobVerb::UserHold | JobVerb::Release | JobVerb::Update(_) | JobVerb::RuledUpdate(..),
+        ) => Kind(3001, "REQUEST_UPDATE_JOB"),
         Change::Control(_, JobVerb::Requeue(..)) => Kind(5023, "REQUEST_JOB_REQUEUE"),
         Change::Control(_, JobVerb::Suspend | JobVerb::Resume) => SUSPEND,
         Change::Control(_, JobVerb::Notify(_)) => JOB_NOTIFY,
+        Change::SetTrigger(_) => Kind(2017, "REQUEST_TRIGGER_SET"),
+        Change::ClearTriggers(_) => Kind(2019, "REQUEST_TRIGGER_CLEAR"),
+        Change::SetCrontab(_) => Kind(2202, "REQUEST_UPDATE_CRONTAB"),
         Change::Top(_) => Kind(5038, "REQUEST_TOP_JOB"),
         Change::FinishAllocation(..) => Kind(5017, "REQUEST_COMPLETE_JOB_ALLOCATION"),
         Change::CreateStep(..) => Kind(5001, "REQUEST_JOB_STEP_CREATE"),
@@ -147,7 +157,7 @@ pub(crate) fn of_delivery(delivery: &Delivery) -> Kind {
         Delivery::Order(Order::Reconfigure) => RECONFIGURE,
         Delivery::Order(Order::Tune(tuning)) => of_tuning(tuning),
         Delivery::Order(Order::Notify(..)) => JOB_NOTIFY,
-        Delivery::Order(Order::Reboot(_)) => REBOOT,
+        Delivery::Order(Order::Reboot(_) | Order::SwitchFeatures(_)) => REBOOT,
         Delivery::Order(Order::Shutdown) => SHUTDOWN,
         Delivery::Order(_) => PING,
     }

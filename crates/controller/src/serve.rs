@@ -9,7 +9,7 @@ use std::time::Duration;
 use sluice_config::Config;
 use sluice_core::{Cluster, Recovery};
 use sluice_daemon::{Daemon, LogOptions, Mode, Signal};
-use sluice_model::{Shared, Timestamp, Uid};
+use sluice_model::{Shared, Timestamp, TriggerEvents as Events, Uid};
 use sluice_protocol::{Authenticator, Endpoint, GrantSigner, Listener};
 use sluice_store::{OnDamage, Store};
 use tokio::runtime::Builder;
@@ -119,8 +119,12 @@ pub(crate) async fn serve(life: &mut Life<'_>, context: &Arc<Context>, mut stopp
     tokio::spawn(accounting::keep_linked(context.clone(), authenticator.for_slurmdbd()));
     // After a takeover the state has both, and `slurmdbd` may have gone down with the leader.
     if life.accession == Accession::Start {
+        load_scripts(context).await?;
         context.accounting.catch_up(ACCOUNTING_PATIENCE).await;
     }
+    tokio::spawn(crate::buffers::keep_reading_pools(context.clone()));
+    tokio::spawn(crate::completion::keep_delivering(context.clone()));
+    _ = context.inputs.send(Input::Happened(accession_events(life))).await;
     let mut listener = Listener::bind(&Endpoint::ranked_controller(&config.settings, life.rank), authenticator)?;
     tracing::info!("{PROGRAM} started on cluster {}", config.settings.cluster_name);
     life.be_ready();
@@ -155,6 +159,27 @@ pub(crate) async fn serve(life: &mut Life<'_>, context: &Arc<Context>, mut stopp
     }
     tracing::info!("{PROGRAM} {}", if ending == Ending::Stop { "stopped" } else { "no longer leads" });
     Ok(ending)
+}
+
+/// A script that does not load would refuse every job.
+async fn load_scripts(context: &Context) -> Result<(), Fatal> {
+    let cluster = context.snapshot();
+    let filters = cluster.settings().hooks.submit_filters.contains(&sluice_config::SubmitFilter::Lua);
+    let scripts =
+        [(filters, &context.submit_script.script), (cluster.config().buffers.is_some(), &context.buffer_script)];
+    for (_, script) in scripts.into_iter().filter(|(is_used, _)| *is_used) {
+        script.source(&mut crate::lua::Audience::new(cluster.clone())).await?;
+    }
+    Ok(())
+}
+
+fn accession_events(life: &Life) -> Events {
+    match life.rank == sluice_model::message::Rank::PRIMARY {
+        true => {
+            Events::PRIMARY_SLURMCTLD_RESUMED_OPERATION | Events::PRIMARY_SLURMCTLD_RESUMED_CONTROL | Events::RECONFIG
+        }
+        false => Events::PRIMARY_SLURMCTLD_FAILURE | Events::BACKUP_SLURMCTLD_ASSUMED_CONTROL,
+    }
 }
 
 async fn wind_up(context: &Context, stopped: Stopped) -> Result<(), Fatal> {
@@ -202,6 +227,9 @@ pub(crate) fn start_engine(life: &Life, mut store: Store) -> Result<(Arc<Context
         freshness: crate::freshness::Freshness::new(),
         buckets: Default::default(),
         statistics: Default::default(),
+        submit_script: crate::submit_filter::SubmitScript::new(),
+        buffer_script: crate::buffers::script(),
+        has_completions: Default::default(),
         directory: Directory::new(settings.group_update_time),
         slurm_uid: settings.slurm_uid()?,
         slurmd_uid: settings.slurmd_uid()?,

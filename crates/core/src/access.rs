@@ -31,6 +31,8 @@ enum Audience {
     Operators,
     Administrators,
     Nodes,
+    Root,
+    Nobody,
 }
 
 fn audience(caller: &Caller, request: &Request) -> Audience {
@@ -65,12 +67,21 @@ fn audience(caller: &Caller, request: &Request) -> Audience {
             Query::Token(_) => Audience::Anyone,
             Query::ResetStatistics => Audience::Operators,
             Query::Reconfigure => Audience::Administrators,
+            Query::Crontab(owner) if *owner != caller.uid() => Audience::Operators,
+            // The script is told who asks for its status.
+            Query::Crontab(_) | Query::Triggers | Query::Buffers | Query::BufferStatus(_) => Audience::Anyone,
         },
         Request::Change(_, change) | Request::KeptChange(_, _, change) => match change {
             Change::Submit(job) if job.is_for_another_than(&caller.user) => Audience::Administrators,
             Change::Submit(_) | Change::TakeJobId => Audience::Anyone,
+            Change::SetCrontab(table) if table.owner != caller.uid() => Audience::Root,
+            Change::SetCrontab(_) => Audience::Anyone,
+            // Setting one takes `allow_user_triggers`.
+            Change::SetTrigger(_) | Change::ClearTriggers(_) => Audience::Owners,
             Change::Control(_, verb) => match verb {
+                JobVerb::RuledUpdate(..) => Audience::Nobody,
                 JobVerb::Cancel
+                | JobVerb::CancelWith(_)
                 | JobVerb::Signal(..)
                 | JobVerb::Hold
                 | JobVerb::UserHold
@@ -121,6 +132,8 @@ impl Caller {
             Audience::Anyone | Audience::Owners => true,
             Audience::Operators => self.is_operator(),
             Audience::Administrators => self.is_administrator(),
+            Audience::Root => self.role == Role::Root,
+            Audience::Nobody => false,
             Audience::Nodes => matches!(self.role, Role::Node | Role::Root),
         };
         match request {
@@ -144,6 +157,18 @@ impl Caller {
 
     pub fn is_administrator(&self) -> bool {
         matches!(self.role, Role::Administrator | Role::Root)
+    }
+
+    /// Takes out of a new job what only an operator may ask for.
+    pub fn keep_to_rights(&self, request: &mut sluice_model::JobRequest) -> Result<(), Cause> {
+        if !self.is_operator() {
+            if request.nice.is_some_and(|nice| nice < 0) {
+                return Err(Cause::InvalidNice);
+            }
+            request.site_factor = None;
+            request.priority.take_if(|priority| *priority > 0);
+        }
+        if request.admin_comment.is_some() && !self.is_administrator() { Err(Cause::AccessDenied) } else { Ok(()) }
     }
 
     pub fn may_control(&self, job: &Job) -> bool {

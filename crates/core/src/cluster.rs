@@ -11,6 +11,7 @@ use sluice_model::{
 };
 use sluice_scheduler::{Calendar, Decision, Ledger, Pool, Queue, SLICE, Site};
 
+use crate::extensions::{buffers, cron, triggers};
 use crate::life::dependency::Dependants;
 use crate::life::{EpilogVariables, company};
 use crate::output::Journal;
@@ -46,6 +47,9 @@ pub struct Cluster {
     pub(crate) calendar: Calendar,
     pub(crate) receipts: Receipts,
     pub(crate) registry: sluice_model::accounting::Registry,
+    pub(crate) triggers: triggers::Triggers,
+    pub(crate) crontabs: OrdMap<sluice_model::Uid, Shared<sluice_model::Crontab>>,
+    pub(crate) completions: OrdMap<u64, Shared<sluice_model::Completion>>,
 
     // What follows from them.
     pub(crate) ledger: Ledger,
@@ -56,6 +60,7 @@ pub struct Cluster {
     pub(crate) open_to_starts: Option<Shared<sluice_scheduler::NodeSet>>,
     pub(crate) dependants: Dependants,
     pub(crate) bookings: Bookings,
+    pub(crate) buffers: buffers::Buffers,
     pub(crate) switchboard: crate::power::Switchboard,
     pub(crate) timers: Timers,
     pub(crate) blob_users: OrdMap<BlobId, u64>,
@@ -109,6 +114,10 @@ impl Cluster {
             calendar: Calendar::default(),
             receipts: Receipts::default(),
             registry: Default::default(),
+            triggers: Default::default(),
+            crontabs: OrdMap::new(),
+            completions: OrdMap::new(),
+            buffers: Default::default(),
             accounts: Default::default(),
             upkeep: Default::default(),
             queue: Queue::default(),
@@ -168,6 +177,7 @@ impl Cluster {
                 Timer::PowerLines => self.look_at_power_lines(),
                 Timer::TimeSlice => self.rotate(),
                 Timer::Reservations => self.review_reservations(),
+                Timer::Trigger(id) => self.look_at_trigger(id),
                 Timer::Accounts(chore) => self.do_chore(chore),
             }
         }
@@ -219,6 +229,7 @@ impl Cluster {
                 true
             });
         self.wake_dependants();
+        self.stage_in_queued();
         self.call_power_programs();
     }
 
@@ -252,7 +263,13 @@ impl Cluster {
     fn dispatch(&mut self, caller: &Caller, change: Change) -> Result<Reply, Refusal> {
         let done = |()| Reply::Done;
         match change {
+            Change::Submit(job) if job.components.iter().chain([&job.request]).any(|it| it.extras().cron.is_some()) => {
+                Err(sluice_model::Cause::InvalidArgument.because("Only scrontab makes jobs that recur"))
+            }
             Change::Submit(submission) => verbs::submit::submit(self, caller, *submission).map(Reply::Submitted),
+            Change::SetCrontab(table) => cron::set(self, caller, *table),
+            Change::SetTrigger(request) => triggers::set(self, caller, *request).map(done),
+            Change::ClearTriggers(filter) => triggers::clear(self, caller, filter).map(done),
             Change::TakeJobId => Ok(Reply::Submitted(self.take_job_id())),
             Change::Control(filter, verb) => verbs::control(self, caller, &filter, &verb).map(Reply::Controlled),
             Change::Top(jobs) => verbs::top::top(self, caller, &jobs).map(done),

@@ -10,6 +10,7 @@
 //! - `reservations`: their verbs, their life and their indexes.
 //! - `accounts`: the registry of associations and QOS, and what it means for jobs.
 //! - `setup`: reconfiguration, and dynamic nodes.
+//! - `extensions`: burst buffers, triggers, `scrontab`, MCS labels, switched features and job completion.
 //! - `state`: the records, and the indexes that follow from them.
 //! - `history`: what accounting is told.
 //! - `read`: answers to queries.
@@ -19,6 +20,7 @@ mod access;
 mod accounts;
 mod bulk;
 mod cluster;
+mod extensions;
 mod history;
 mod life;
 mod output;
@@ -34,8 +36,11 @@ mod why;
 
 pub use access::{Caller, Role};
 pub use cluster::{Cluster, Stage};
+pub use extensions::buffers::BufferOutcome;
+pub use extensions::triggers::TriggerCall;
 pub use life::attendance::{Attendance, Attended};
 pub use output::{ControllerScript, Effect, Mail, MailEvent, Note, Output};
 pub use power::{PowerCall, PowerProgram};
 pub use read::Interest;
 pub use recover::{Recovery, stranded_runs};
+pub use verbs::submit::MAX_COMPONENTS;

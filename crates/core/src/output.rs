@@ -46,6 +46,12 @@ pub enum Effect {
     /// `ResvProlog` or `ResvEpilog`, with the reservation's name.
     ReservationScript(PathBuf, Name),
     Power(Box<crate::PowerCall>),
+    RunTrigger(Box<crate::TriggerCall>),
+    /// `burst_buffer.lua` is to do the stage that the job's buffer is in, and drop any earlier one. Its end goes to
+    /// `Cluster::buffer_script_ended`.
+    StageBuffer(Box<JobView>),
+    /// `Cluster::completions_after` has more.
+    DeliverCompletions,
     Log(Note),
     /// With the configuration before. The new one is the snapshot's.
     SettingsChanged(Shared<Config>),
@@ -74,6 +80,7 @@ pub enum MailEvent {
     Failed,
     Requeued,
     InvalidDependency,
+    StagedOut,
     /// So many per cent of the time limit are used.
     TimeUsed(u32),
 }
@@ -183,6 +190,9 @@ impl Cluster {
             RecordKey::Usage(scope) => {
                 Record::Usage(*scope, self.accounts.past.get(scope).filter(|_| self.is_usage_stored(*scope))?.clone())
             }
+            RecordKey::Trigger(id) => Record::Trigger(self.triggers.all.get(id)?.clone()),
+            RecordKey::Crontab(owner) => Record::Crontab(self.crontabs.get(owner)?.clone()),
+            RecordKey::Completion(serial) => Record::Completion(self.completions.get(serial)?.clone()),
             RecordKey::Receipt(id) => self.receipts.record(*id)?,
         })
     }

@@ -85,11 +85,13 @@ impl Cluster {
         cluster.restart_liveness_clocks();
         cluster.await_nodes();
         cluster.restore_power();
+        cluster.resume_buffers();
         cluster.resume_jobs();
         cluster
     }
 
     fn restore(&mut self, records: Vec<Record>, specs: &Specs) {
+        let mut triggers = Vec::new();
         for record in records {
             match record {
                 Record::Counters(counters) => {
@@ -112,10 +114,14 @@ impl Cluster {
                 }
                 Record::OwedEpilog(launch) => self.keep_owed_epilog(launch),
                 Record::Receipt(id, reply, keeping) => self.keep_receipt(id, reply, keeping),
+                Record::Trigger(trigger) => triggers.push(trigger),
+                Record::Crontab(table) => _ = self.crontabs.insert(table.owner, table),
+                Record::Completion(completion) => _ = self.completions.insert(completion.serial, completion),
                 Record::Node(_) | Record::Partition(..) | Record::Spec(..) | Record::Reservation(_) => {}
                 Record::Registry(_) | Record::Usage(..) | Record::Spared(..) => {}
             }
         }
+        triggers.into_iter().for_each(|trigger| self.keep_trigger(trigger));
     }
 
     fn resume_jobs(&mut self) {

@@ -10,6 +10,7 @@ mod pid_file;
 pub mod script;
 mod signals;
 mod user;
+pub mod web;
 
 use std::io;
 use std::path::PathBuf;

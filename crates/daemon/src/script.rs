@@ -13,6 +13,8 @@ use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, wa
 use sluice_config::Programs;
 use sluice_model::{Environment, describe};
 
+/// For the programs that get a `PATH`.
+pub const SEARCH_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 /// How much of the end of a failed program's output goes to the log.
 const KEPT_OUTPUT: usize = 1024;
 /// Between looks at a program that has closed its output, or shares it with one that it started. It doubles each time.
@@ -51,12 +53,32 @@ pub fn run(programs: &Programs, variables: &Environment, stop: &AtomicBool) -> R
     for pattern in &programs.patterns {
         let failure = |cause| Failure { program: pattern.clone(), cause, output: Vec::new() };
         for program in expand(pattern).map_err(|error| failure(error.into()))? {
-            let mut output = Vec::new();
-            let ran = run_one(&program, variables, programs.time_limit, stop, &mut output);
-            ran.map_err(|cause| Failure { program, cause, output })?;
+            run_command(command(&program, variables), programs.time_limit, stop)?;
         }
     }
     Ok(())
+}
+
+pub fn command(program: &Path, variables: &Environment) -> Command {
+    // A name without a folder must not be looked for on a search path.
+    let mut command = Command::new(Path::new(".").join(program));
+    command.env_clear().envs(variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str())));
+    command
+}
+
+/// Gives the end of its output.
+pub fn run_command(command: Command, time_limit: Option<Duration>, stop: &AtomicBool) -> Result<Vec<u8>, Failure> {
+    let (program, mut output) = (command.get_program().into(), Vec::new());
+    match run_one(command, time_limit, stop, &mut output) {
+        Ok(()) => Ok(output),
+        Err(cause) => Err(Failure { program, cause, output }),
+    }
+}
+
+impl Failure {
+    pub fn never_ran(&self) -> bool {
+        matches!(self.cause, Cause::Unrunnable(_))
+    }
 }
 
 /// In reverse order of their bytes. A pattern that matches nothing fails, as its folder may just not be mounted.
@@ -75,22 +97,15 @@ fn expand(pattern: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 fn run_one(
-    program: &Path,
-    variables: &Environment,
+    mut command: Command,
     time_limit: Option<Duration>,
     stop: &AtomicBool,
     output: &mut Vec<u8>,
 ) -> Result<(), Cause> {
     let (reader, writer) = io::pipe()?;
-    // A name without a folder must not be looked for on a search path.
-    let mut child = Command::new(Path::new(".").join(program))
-        .env_clear()
-        .envs(variables.iter().map(|(name, value)| (name.as_os_str(), value.as_os_str())))
-        .stdin(Stdio::null())
-        .stdout(writer.try_clone()?)
-        .stderr(writer)
-        .process_group(0)
-        .spawn()?;
+    let mut child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0).spawn()?;
+    // It holds this process's ends of the pipe.
+    drop(command);
     let watched = watch(&child, reader, time_limit, stop, output);
     // Until the child is reaped, no other group can have its number.
     let _ = kill_process_group(Pid::from_child(&child), Signal::KILL);

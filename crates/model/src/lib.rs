@@ -25,7 +25,9 @@ macro_rules! stored_as_bits {
 }
 
 pub mod accounting;
+mod buffer;
 mod clock;
+mod cron;
 pub mod derived;
 mod encoding;
 pub mod grammar;
@@ -36,6 +38,7 @@ mod list;
 pub mod message;
 mod node;
 mod node_spec;
+mod oci;
 mod partition;
 mod power;
 mod preemption;
@@ -51,9 +54,12 @@ mod support;
 mod text;
 mod topology;
 mod tres;
+mod trigger;
 mod usage;
 
+pub use buffer::{Buffer, BufferPool, BufferRequest, BufferStage, BufferView, BuffersView};
 pub use clock::Timestamp;
+pub use cron::{CronEntry, Crontab};
 pub use encoding::append_encoded;
 pub use gres::{CoreBinding, Device, GPU, GresEdit, GresHold, GresRequest, GresUnit, Vendor, is_gpu_share};
 pub use id::{
@@ -61,8 +67,9 @@ pub use id::{
 };
 pub use job::*;
 pub use list::List;
-pub use node::{Claim, DownCause, Drain, Load, Machine, NodeOverrides, NodeReason, NodeStatus, Power};
+pub use node::{Claim, DownCause, Drain, FeatureSwitch, Load, Machine, NodeOverrides, NodeReason, NodeStatus, Power};
 pub use node_spec::{InitialNodeState, NodeSpec};
+pub use oci::{OciRuntime, OciStart};
 pub use partition::{
     AccessList, EditOperator, MemoryRule, OverSubscribe, OverTimeLimit, Partition, PartitionEdit, PartitionState,
     PowerDelay,
@@ -70,7 +77,7 @@ pub use partition::{
 pub use power::{AfterReboot, NodePower, PowerRequest, PowerState, Reboot, RebootRequest, SparedList, Whereabouts};
 pub use preemption::{PreemptAction, PreemptMode, Preemption};
 pub use reason::Reason;
-pub use record::{Counters, Fingerprint, Keeping, ReceiptId, Record, RecordKey, Write};
+pub use record::{Completion, Counters, Fingerprint, Keeping, ReceiptId, Record, RecordKey, Write};
 pub use refusal::{Cause, Refusal};
 pub use reservation::*;
 pub use shared::Shared;
@@ -83,6 +90,7 @@ pub use topology::{
     TreeFlaw, move_nodes,
 };
 pub use tres::{Tres, TresKind};
+pub use trigger::{Trigger, TriggerEvents, TriggerFilter, TriggerRequest};
 pub use usage::{EnergySource, Figure, Gathering, Measure, MemoryMeasure, Reading, Usage, UsageSource};
 
 /// The release of Slurm that Sluice stands in for. Tools parse it.

@@ -52,6 +52,23 @@ pub struct NodeStatus {
     pub reboot: Option<crate::Reboot>,
     #[cbor(n(142), default)]
     pub whereabouts: crate::Whereabouts,
+    /// Those of `helpers.conf` that the node last reported as active.
+    #[cbor(n(220), default)]
+    pub switched_features: Vec<Name>,
+    #[n(221)]
+    pub switch: Option<FeatureSwitch>,
+}
+
+/// An order to a node to make features of `helpers.conf` active.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct FeatureSwitch {
+    #[n(0)]
+    pub features: Vec<Name>,
+    #[n(1)]
+    pub reboots: bool,
+    #[n(2)]
+    pub issued: Timestamp,
 }
 
 /// The machine that has taken the place of a `FUTURE` node, with `slurmd -F`.
@@ -154,6 +171,9 @@ pub struct Machine {
     pub gres: Vec<GresUnit>,
     #[n(11)]
     pub specialised: Option<crate::Specialised>,
+    /// What the programs of `helpers.conf` say is active, or why one of them failed.
+    #[n(220)]
+    pub features: Option<Result<Vec<Name>, Text>>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]

@@ -86,6 +86,13 @@ pub enum Reason {
     QosNotAllowed(#[n(0)] Name, #[n(1)] crate::AccessList, #[n(2)] Name),
     #[n(74)]
     UsageThreshold,
+    #[n(220)]
+    BufferResources,
+    #[n(221)]
+    BufferStageIn,
+    /// The job is held, and this is what the script said.
+    #[n(222)]
+    BufferFailed(#[n(0)] crate::Text),
 }
 
 impl fmt::Display for Reason {
@@ -101,6 +108,9 @@ impl fmt::Display for Reason {
             Self::Held(Hold::NoLoginEnvironment) => "user env retrieval failed requeued held",
             Self::Held(Hold::LaunchFailed) => "launch failed requeued held",
             Self::Prolog => "Prolog",
+            Self::BufferResources => "BurstBufferResources",
+            Self::BufferStageIn => "BurstBufferStageIn",
+            Self::BufferFailed(failure) => return failure.fmt(f),
             Self::MaxPoweredUpNodes => "MaxPoweredUpNodes",
             Self::Limit(breach) => return breach.fmt(f),
             Self::InvalidAccount => "InvalidAccount",

@@ -42,6 +42,24 @@ pub enum Record {
     Usage(#[n(0)] Scope, #[n(1)] Shared<PastUsage>),
     #[n(20)]
     Reservation(#[n(0)] Shared<Reservation>),
+    #[n(220)]
+    Trigger(#[n(0)] Shared<crate::Trigger>),
+    #[n(221)]
+    Crontab(#[n(0)] Shared<crate::Crontab>),
+    #[n(222)]
+    Completion(#[n(0)] Shared<Completion>),
+}
+
+/// A job's start or end that `JobCompType` has yet to take.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct Completion {
+    /// Above that of every earlier one.
+    #[n(0)]
+    pub serial: u64,
+    /// As it was then.
+    #[n(1)]
+    pub view: crate::message::JobView,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
@@ -72,6 +90,12 @@ pub enum RecordKey {
     Usage(#[n(0)] Scope),
     #[n(20)]
     Reservation(#[n(0)] Name),
+    #[n(220)]
+    Trigger(#[n(0)] u32),
+    #[n(221)]
+    Crontab(#[n(0)] Uid),
+    #[n(222)]
+    Completion(#[n(0)] u64),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]
@@ -95,6 +119,8 @@ pub struct Counters {
     /// A node that was away then has yet to read its files anew.
     #[n(120)]
     pub reconfigured: Option<crate::Timestamp>,
+    #[cbor(n(220), default)]
+    pub last_trigger: u32,
 }
 
 /// Keys are per user, so that nobody can fetch or pre-empt another's answer.

@@ -32,6 +32,7 @@ macro_rules! causes {
 }
 
 causes! {
+    3 NoSuchTrigger "No such process";
     11 QueueFull "Resource temporarily unavailable";
     13 PermissionDenied "Permission denied";
     22 InvalidArgument "Invalid argument";
@@ -117,6 +118,18 @@ causes! {
     2133 InvalidPreference "Invalid preferred feature specification";
     2177 MaxPoweredNodes "Max powered up nodes reached";
     2178 TopologyUnavailable "Requested topology configuration is not available";
+    2040 LicencesUnavailable "Licenses currently unavailable";
+    2089 DuplicateTrigger "Duplicate event trigger";
+    2092 BufferPermission "Burst Buffer permission denied";
+    2093 BufferLimit "Burst Buffer resource limit exceeded";
+    2094 InvalidBuffer "Burst Buffer request invalid";
+    2096 CronJobFixed "Cannot modify scrontab jobs through scontrol";
+    2098 CronFlagMissing "Cannot cancel scrontab jobs without --cron flag.";
+    2099 InvalidMcsLabel "Invalid mcs_label specified";
+    2105 SubmissionsDisabled "System submissions disabled";
+    2122 UnsupportedGres "Requested GRES option unsupported by configured SelectType plugin";
+    8000 MissingTimeLimit "Time limit specification required, but not provided";
+    9030 Unspecified "Unspecified error";
     8004 PluginNotLoaded "Required plugin type not loaded or initialized";
     7010 QueryTooWide "Too wide of a date range in query";
     9010 AccountingBehind "Too many records wait for the accounting database";

@@ -86,6 +86,12 @@ pub enum Word {
     ToGuest(#[n(0)] GuestId, #[n(1)] ToGuest),
     #[n(4)]
     Measured(#[n(0)] Measurement),
+    /// For InfluxDB.
+    #[n(5)]
+    Samples(#[n(0)] String),
+    /// By a site's program whose output is wanted.
+    #[n(6)]
+    Printed(#[n(0)] String),
 }
 
 /// What there is to say of a step beside its outcome.
@@ -96,6 +102,15 @@ pub struct Aftermath {
     pub usage: Option<Shared<Usage>>,
     #[n(1)]
     pub unkillable: Vec<ProcessId>,
+    /// Plugins or PAM have had the run of the supervisor.
+    #[cbor(n(2), default)]
+    pub has_marked_supervisor: bool,
+}
+
+impl Aftermath {
+    pub fn leaves_supervisor_free(&self) -> bool {
+        self.unkillable.is_empty() && !self.has_marked_supervisor
+    }
 }
 
 #[derive(Debug, Encode, Decode)]
@@ -173,4 +188,28 @@ pub struct Site {
     /// `GpuFreqDef`.
     #[n(22)]
     pub default_gpu_clocks: Option<GpuClocks>,
+    #[n(40)]
+    pub plugstack: Plugstack,
+    #[n(41)]
+    pub uses_pam: bool,
+    #[n(42)]
+    pub oci: Option<sluice_model::OciRuntime>,
+    /// For jobs that do not say. `None`: nothing takes profiles.
+    #[n(43)]
+    pub profile: Option<sluice_model::grammar::Profile>,
+}
+
+#[derive(Clone, Debug, Encode, Decode)]
+pub struct Plugstack {
+    #[n(0)]
+    pub file: Text,
+    /// `PluginDir`
+    #[n(1)]
+    pub folders: String,
+}
+
+impl Plugstack {
+    pub fn load(&self, context: sluice_spank::Context) -> Result<Option<sluice_spank::Stack>, String> {
+        sluice_spank::Stack::load(self.file.as_path(), &self.folders, context)
+    }
 }

@@ -45,6 +45,12 @@ pub fn find_node<'a>(config: &'a Config, name: Option<&str>) -> Result<&'a NodeS
 
 /// Asks the `slurmd` of this node, or else of `SLURMD_NODENAME`, or else of this machine.
 pub fn ask(config: &Config, node: Option<&str>) -> Result<NodeReport, Error> {
+    let mut connection = connect(config, node)?;
+    connection.send(&NodeRequest::Inspect)?;
+    Ok(connection.receive()?)
+}
+
+pub(crate) fn connect(config: &Config, node: Option<&str>) -> Result<Connection, Error> {
     let inherited = std::env::var("SLURMD_NODENAME").ok();
     let dynamic;
     let node = match find_node(config, node.or(inherited.as_deref())) {
@@ -55,9 +61,7 @@ pub fn ask(config: &Config, node: Option<&str>) -> Result<NodeReport, Error> {
         found => found?,
     };
     let endpoint = Endpoint::node(&config.settings, &node.name, &node.address, node.port);
-    let mut connection = Connection::open(&endpoint, &Authenticator::for_command(&config.settings))?;
-    connection.send(&NodeRequest::Inspect)?;
-    Ok(connection.receive()?)
+    Ok(Connection::open(&endpoint, &Authenticator::for_command(&config.settings))?)
 }
 
 /// Parents first.

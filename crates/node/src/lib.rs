@@ -5,6 +5,7 @@
 //!       srun <--relay---/   \------journal------/
 //! ```
 
+pub mod adoption;
 mod binding;
 pub mod broadcast;
 mod channel;

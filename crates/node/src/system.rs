@@ -60,6 +60,11 @@ pub fn signal_child(pid: i32, signal: Signal) {
     unsafe { libc::kill(pid, signal.0) };
 }
 
+pub fn close_on_exec(descriptor: i32) {
+    // SAFETY: the call takes no pointer, and fails for a number that is not open.
+    unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+}
+
 /// Signals nobody if the process is gone, even if another has its pid by now.
 pub fn signal_process(process: ProcessId, signal: Signal) {
     // SAFETY: the call takes no pointer.

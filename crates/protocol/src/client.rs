@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sluice_config::Settings;
 use sluice_model::message::{Change, Event, Query, Rank, Reply, Request, Succession, Watch};
-use sluice_model::{Cause, Fingerprint, Name, Nonce, Refusal};
+use sluice_model::{Cause, Fingerprint, Name, Nonce, Refusal, Text};
 
 use crate::controllers::{Awaited, Line};
 use crate::crypto::short_hash;
@@ -52,13 +52,21 @@ pub struct Client {
     token: Option<Token>,
     /// The user's own key, and how many changes have gone under it.
     chosen_key: Option<(Nonce, u64)>,
+    remarks: Vec<Text>,
 }
 
 impl Clone for Client {
     /// The clone has the same token, but makes a connection and keys of its own.
     fn clone(&self) -> Self {
         let (controllers, authenticator) = (self.controllers.clone(), self.authenticator.clone());
-        Self { controllers, authenticator, idle: None, token: self.token.clone(), chosen_key: None }
+        Self {
+            controllers,
+            authenticator,
+            idle: None,
+            token: self.token.clone(),
+            chosen_key: None,
+            remarks: Vec::new(),
+        }
     }
 }
 
@@ -71,6 +79,7 @@ impl Client {
             idle: None,
             token: token::from_environment(),
             chosen_key: None,
+            remarks: Vec::new(),
         }
     }
 
@@ -92,6 +101,11 @@ impl Client {
             Some(Reply::Caller(user)) => Ok((user.name.clone(), user.group_name.clone())),
             _ => Err(ClientError::unexpected_reply()),
         }
+    }
+
+    /// What the site's scripts have said of the last request.
+    pub fn remarks(&self) -> &[Text] {
+        &self.remarks
     }
 
     pub fn authenticator(&self) -> &Authenticator {
@@ -204,11 +218,15 @@ impl Client {
         self.exchange_on(line, request)
     }
 
-    fn exchange_on(&self, mut line: Line, request: &Request) -> Result<(Line, Reply), Error> {
+    fn exchange_on(&mut self, mut line: Line, request: &Request) -> Result<(Line, Reply), Error> {
         line.connection.queue(request)?;
-        self.receive(&mut line, Awaited::Reply(self.controllers.timeout()))
-            .and_then(back_off::heed)
-            .map(|reply| (line, reply))
+        self.remarks.clear();
+        loop {
+            match self.receive(&mut line, Awaited::Reply(self.controllers.timeout())).and_then(back_off::heed)? {
+                Reply::Remark(remark) => self.remarks.push(remark),
+                reply => return Ok((line, reply)),
+            }
+        }
     }
 
     fn receive(&self, line: &mut Line, awaited: Awaited) -> Result<Reply, Error> {

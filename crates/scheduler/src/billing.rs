@@ -73,6 +73,11 @@ fn tracked<'a>(
     )
 }
 
+fn add_buffer(tres: &mut Tres, settings: &Settings, size: Option<sluice_model::grammar::Megabytes>) {
+    let kinds = settings.tres.tracked.iter().filter(|kind| size.is_some() && kind.class_and_name() == ("bb", "lua"));
+    kinds.for_each(|kind| tres.set(kind.clone(), size.map(|size| size.0).filter(|size| *size > 0)));
+}
+
 fn of_unit(unit: &GresUnit) -> GresAmount<'_> {
     (&unit.name, unit.kind.as_ref(), unit.count)
 }
@@ -92,6 +97,7 @@ impl Shape<'_> {
         let basics = [demand.cpus.into(), demand.total_memory.0, demand.min_nodes.into()];
         let licences = |name: &str| licences.map_or(0, |licences| count_in(&licences.items, name));
         let mut tres = tracked(self.settings, basics, self.gres_totals(demand), licences);
+        add_buffer(&mut tres, self.settings, self.request.buffer);
         self.pool.weights.bill(&mut tres, self.settings.tres.billing);
         tres
     }
@@ -103,6 +109,7 @@ impl Site<'_> {
         let basics = [allocation.cpus(), allocation.total_memory().0, allocation.nodes.len() as u64];
         let gres = allocation.nodes.iter().flat_map(|share| &share.gres).map(of_hold);
         let mut tres = tracked(self.settings, basics, gres, |name| count_in(&allocation.licences, name));
+        add_buffer(&mut tres, self.settings, allocation.buffer);
         let unweighted = Weights::default();
         let weights = self.pool(partition).map_or(&unweighted, |pool| &pool.weights);
         let fraction = weights.bill(&mut tres, self.settings.tres.billing);

@@ -39,7 +39,10 @@ pub(crate) fn apply(
         }
         Filter::Features => {
             if let Some(features) = constraint.and_then(Constraint::every_node) {
-                nodes.intersect_with(&inventory.with_features(features));
+                nodes.intersect_with(&match request.switches_features {
+                    true => inventory.with_possible_features(features),
+                    false => inventory.with_features(features),
+                });
             }
         }
         Filter::Cpus => inventory.keep_hardware(nodes, |spec| {

@@ -25,6 +25,8 @@ pub struct Inventory {
     /// For each node, the first of its rack.
     rack_starts: Vec<NodeIndex>,
     by_active_feature: BTreeMap<Name, Vec<NodeIndex>>,
+    /// Only of the features that nodes can switch.
+    by_possible_feature: BTreeMap<Name, Vec<NodeIndex>>,
     hierarchies: Vec<Hierarchy>,
     /// The default first.
     networks: Vec<Network>,
@@ -104,6 +106,15 @@ impl Inventory {
         inventory.hierarchies = resources.iter().map(hierarchy).collect();
         inventory.networks = topologies.iter().map(|topology| Network::new(topology, &inventory)).collect();
         inventory
+    }
+
+    pub fn with_switchable_features(mut self, can_switch: impl Fn(&Name) -> bool) -> Self {
+        for (index, spec) in self.specs.iter().enumerate() {
+            for feature in spec.features.iter().filter(|feature| can_switch(feature)) {
+                self.by_possible_feature.entry(feature.clone()).or_default().push(index);
+            }
+        }
+        self
     }
 
     pub(crate) fn hierarchy(&self, name: &str) -> Option<&Hierarchy> {
@@ -219,18 +230,28 @@ impl Inventory {
     }
 
     pub(crate) fn with_features(&self, expression: &FeatureExpr) -> NodeSet {
+        self.matching(expression, &|name| self.by_active_feature.get(name))
+    }
+
+    pub(crate) fn with_possible_features(&self, expression: &FeatureExpr) -> NodeSet {
+        self.matching(expression, &|name| {
+            self.by_possible_feature.get(name).or_else(|| self.by_active_feature.get(name))
+        })
+    }
+
+    fn matching<'a>(&self, expression: &FeatureExpr, having: &dyn Fn(&Name) -> Option<&'a Vec<NodeIndex>>) -> NodeSet {
         match expression {
             FeatureExpr::Feature(name) => {
                 let mut nodes = self.no_nodes();
-                nodes.extend(self.by_active_feature.get(name).into_iter().flatten().copied());
+                nodes.extend(having(name).into_iter().flatten().copied());
                 nodes
             }
             FeatureExpr::All(parts) => parts.iter().fold(self.all_nodes(), |mut nodes, part| {
-                nodes.intersect_with(&self.with_features(part));
+                nodes.intersect_with(&self.matching(part, having));
                 nodes
             }),
             FeatureExpr::Any(parts) => parts.iter().fold(self.no_nodes(), |mut nodes, part| {
-                nodes.union_with(&self.with_features(part));
+                nodes.union_with(&self.matching(part, having));
                 nodes
             }),
         }

@@ -35,6 +35,7 @@ mod shape;
 mod site;
 mod spread;
 mod step;
+mod tenancy;
 mod usage;
 
 pub use accounts::{Accounts, Ask, Bound, Ranking, Sight, Stake, Tallies, Tally, Terms};

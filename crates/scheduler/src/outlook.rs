@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use sluice_model::{Timestamp, Uid};
+use sluice_model::Timestamp;
 
 use crate::access::Access;
 use crate::backfill::{Gauge, Plan};
 use crate::licences::LicenceKey;
 use crate::offer::Offer;
+use crate::tenancy::Tenancy;
 use crate::usage::IDLE;
 use crate::{Ledger, NodeIndex, Usage};
 
@@ -43,9 +44,9 @@ impl<'a> Outlook<'a> {
         self.plan.map_or(0, |plan| plan.peak(node, gauge, part(), &self.window))
     }
 
-    /// Whether the plan lets the user onto the node, or with `alone`, have it to themselves.
-    pub fn admits(&self, node: NodeIndex, user: Uid, alone: bool) -> bool {
-        self.plan.is_none_or(|plan| plan.admits(node, user, alone, &self.window))
+    /// Whether the plan lets a job onto the node beside those that are booked there.
+    pub fn admits(&self, node: NodeIndex, tenancy: &Tenancy) -> bool {
+        self.plan.is_none_or(|plan| plan.admits(node, tenancy, &self.window))
     }
 
     pub fn licences_used(&self, key: &LicenceKey) -> u64 {

@@ -122,6 +122,7 @@ impl<'a> Site<'a> {
         (!minds_neighbours || shape.max_nodes == Some(1))
             && shape.wanted_nodes() == shape.min_nodes
             && shape.request.prefer.is_none()
+            && !shape.request.switches_features
             && shape.request.constraint.as_ref().is_none_or(is_simple)
             && !shape.is_least_loaded_first()
             && self.power.are_all_up(&shape.pool.nodes)
@@ -137,7 +138,12 @@ impl<'a> Site<'a> {
             let candidates = filter_nodes(among, shape, constraint, self.inventory);
             let musts = self.musts(shape, constraint)?;
             match constraint.map_or(&[][..], Constraint::alternatives) {
-                [] => self.allocate(shape, &candidates, &musts, outlook),
+                [] => {
+                    let switched = constraint.and_then(Constraint::every_node).filter(|_| request.switches_features);
+                    let ready = switched.map(|features| &candidates & &self.inventory.with_features(features));
+                    let without_reboot = ready.and_then(|ready| self.allocate(shape, &ready, &musts, outlook));
+                    without_reboot.or_else(|| self.allocate(shape, &candidates, &musts, outlook))
+                }
                 alternatives => alternatives.iter().find_map(|features| {
                     self.allocate(shape, &(&candidates & &self.inventory.with_features(features)), &musts, outlook)
                 }),
@@ -200,7 +206,10 @@ impl<'a> Site<'a> {
             nodes: shares(shape, &chosen, &musts.nodes, self.inventory)?,
             cpus_per_task: shape.cpus_per_task,
             memory: shape.memory,
-            reserved_for_user: shape.reserves_nodes_for_user,
+            reserved_for_user: shape.tenancy.is_for_user_alone,
+            reserved_for_label: shape.tenancy.is_for_label_alone,
+            buffer: shape.request.buffer,
+            mcs_label: shape.tenancy.label.clone(),
             tier: shape.pool.partition.priority_tier,
             exposure: shape.exposure,
             sharers: shape.sharers,

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sluice_config::{AllocationUnit, Settings};
+use sluice_config::{AllocationUnit, McsSelection, Settings};
 use sluice_model::accounting::QosFlags;
 use sluice_model::grammar::{CpuDistribution, HostList, Megabytes};
 use sluice_model::message::Demand;
@@ -11,6 +11,7 @@ use sluice_model::{Hold, MemoryRule, Name, NodeSpec, OverSubscribe, ResourceRequ
 use crate::Pool;
 use crate::backfill::WHOLE;
 use crate::gres::Wants;
+use crate::tenancy::Tenancy;
 
 #[derive(Clone, Debug)]
 pub struct Shape<'a> {
@@ -32,7 +33,7 @@ pub struct Shape<'a> {
     pub(crate) min_cpus_per_node: u32,
     pub memory: Option<MemoryRule>,
     pub(crate) unit: AllocationUnit,
-    pub(crate) reserves_nodes_for_user: bool,
+    pub(crate) tenancy: Tenancy,
     /// No other job may run below its leaf switches or in its blocks.
     pub(crate) takes_leaves: bool,
     /// `--nodelist` names more nodes than `--nodes` allows, so it only says which to choose from.
@@ -91,7 +92,8 @@ impl<'a> Shape<'a> {
 
         let is_exclusive = request.sharing == Some(Sharing::Exclusive)
             || partition.over_subscribe == OverSubscribe::Exclusive
-            || request.set_aside.is_some();
+            || request.set_aside.is_some()
+            || request.switches_features;
         let cpus_per_task = request.cpus_per_task.unwrap_or(1).max(1);
         let mut shape = Self {
             request,
@@ -108,7 +110,18 @@ impl<'a> Shape<'a> {
             min_cpus_per_node: request.min_cpus_per_node.unwrap_or(1).max(cpus_per_task),
             memory: request.memory.or(partition.default_memory).or(settings.default_memory),
             unit: if is_exclusive { AllocationUnit::Node } else { pool.allocation_unit(settings) },
-            reserves_nodes_for_user: request.sharing == Some(Sharing::ExclusiveUser) || partition.exclusive_user,
+            tenancy: Tenancy {
+                user,
+                label: request.mcs_label.clone(),
+                is_for_user_alone: request.sharing == Some(Sharing::ExclusiveUser) || partition.exclusive_user,
+                is_for_label_alone: match settings.hooks.mcs.as_ref().map(|mcs| mcs.selection) {
+                    Some(McsSelection::All) => request.mcs_label.is_some(),
+                    Some(McsSelection::OnDemand) => {
+                        request.mcs_label.is_some() && request.sharing == Some(Sharing::ExclusiveMcs)
+                    }
+                    Some(McsSelection::None) | None => false,
+                },
+            },
             takes_leaves: request.sharing == Some(Sharing::ExclusiveTopo) || partition.exclusive_topo,
             picks_among_listed,
             wants,

@@ -7,6 +7,7 @@ use sluice_model::message::Capacity;
 use sluice_model::{GresHold, Name, NodeShare, Uid};
 
 use crate::ledger::{Entry, Grip};
+use crate::tenancy::Tenancy;
 use crate::{Holding, Shape};
 
 /// The lists are in order, so that equal usage compares equal.
@@ -46,8 +47,7 @@ struct Terms {
 
 #[derive(Clone, Debug, PartialEq)]
 struct Tenant {
-    user: Uid,
-    reserves_node: bool,
+    tenancy: Tenancy,
     jobs: u32,
 }
 
@@ -112,11 +112,16 @@ impl Usage {
 
     /// The user who has the node to themselves.
     pub fn owner(&self) -> Option<Uid> {
-        self.tenants.iter().find(|tenant| tenant.reserves_node).map(|tenant| tenant.user)
+        self.tenants.iter().find(|it| it.tenancy.is_for_user_alone).map(|it| it.tenancy.user)
     }
 
-    pub(crate) fn has_other_user_than(&self, user: Uid) -> bool {
-        self.tenants.iter().any(|tenant| tenant.user != user)
+    /// The same for an MCS label.
+    pub fn label(&self) -> Option<&Name> {
+        self.tenants.iter().find(|it| it.tenancy.is_for_label_alone)?.tenancy.label.as_ref()
+    }
+
+    pub(crate) fn admits(&self, tenancy: &Tenancy) -> bool {
+        !self.tenants.iter().any(|it| it.tenancy.clashes_with(tenancy))
     }
 
     /// How many of these CPUs the partition's jobs hold.
@@ -184,10 +189,9 @@ impl Usage {
     }
 
     fn enter_tenant(&mut self, holding: Holding, entry: Entry) {
-        let (user, reserves_node) = (holding.user, holding.run.allocation.reserved_for_user);
-        let found = self.tenants.binary_search_by_key(&(user, reserves_node), |it| (it.user, it.reserves_node));
-        let at = found.unwrap_or_else(|at| {
-            self.tenants.insert(at, Tenant { user, reserves_node, jobs: 0 });
+        let tenancy = Tenancy::of(holding.user, &holding.run.allocation);
+        let at = self.tenants.binary_search_by(|it| it.tenancy.cmp(&tenancy)).unwrap_or_else(|at| {
+            self.tenants.insert(at, Tenant { tenancy, jobs: 0 });
             at
         });
         entry.apply(&mut self.tenants[at].jobs, 1);

@@ -1,6 +1,7 @@
 //! Internal to Sluice: the core under a virtual clock, with traces, emulated nodes and injected faults.
 
 mod disk;
+mod extensions;
 mod faults;
 mod history;
 mod node;
@@ -10,6 +11,7 @@ mod site_scripts;
 mod trace;
 mod world;
 
+pub use extensions::Extensions;
 pub use faults::{Coverage, Tracing, Verdict, simulate_faults};
 pub use history::History;
 pub use node::Script;

@@ -41,6 +41,8 @@ pub(crate) struct Node {
     spec: NodeSpec,
     /// What it registers with.
     pub gres: Vec<GresUnit>,
+    /// Those of `helpers.conf` that are active.
+    pub features: Vec<sluice_model::Name>,
     incarnation: u8,
     daemon_started: Timestamp,
     pub steps: BTreeMap<StepId, Process>,
@@ -115,6 +117,7 @@ impl Node {
         Self {
             gres: gres_conf.merge(&spec, Vec::new()).devices.into_iter().map(|device| device.unit).collect(),
             spec,
+            features: Vec::new(),
             incarnation: 0,
             joining: None,
             daemon_started: now,
@@ -173,6 +176,7 @@ impl Node {
                 cpus,
                 memory,
                 tmp_disk,
+                features: Some(Ok(self.features.clone())),
                 gres: self.gres.clone(),
                 daemon_started: self.daemon_started,
                 ..Machine::default()

@@ -7,15 +7,15 @@ use std::time::Duration;
 use sluice_config::Config;
 use sluice_core::{Caller, Cluster, ControllerScript, Effect, Mail, Output, PowerCall, PowerProgram, Recovery, Role};
 use sluice_model::grammar::Signal;
-use sluice_model::message::{BatchLaunch, BatchProgram, Change, Joining, Order, Reply, Report, Request};
+use sluice_model::message::{BatchLaunch, BatchProgram, Change, JobVerb, Joining, Order, Reply, Report, Request};
 use sluice_model::{
-    Epoch, Fingerprint, Gid, GresUnit, InitialNodeState, JobId, JobKind, Name, Nonce, ReceiptId, Refusal, Shared,
-    Timestamp, Uid, User,
+    Epoch, Fingerprint, Gid, GresUnit, InitialNodeState, JobId, JobKind, Name, Nonce, ReceiptId, RecordKey, Refusal,
+    Shared, Timestamp, Uid, User,
 };
 
 use crate::disk::Disk;
 use crate::node::{FarEnd, Node};
-use crate::{History, SiteScripts};
+use crate::{Extensions, History, SiteScripts};
 
 /// Of commits and deliveries at one moment. More mean that the controller and the nodes go round in circles.
 const MOST_ROUNDS: usize = 100_000;
@@ -28,6 +28,7 @@ pub struct World {
     pub history: History,
     pub(crate) nodes: BTreeMap<Name, Node>,
     pub controller_scripts: SiteScripts,
+    pub extensions: Extensions,
     /// Each `ResvProlog` and `ResvEpilog` that was run, with its argument.
     pub reservation_scripts: Vec<String>,
     /// Each call of a power saving program, and each order to reboot: `Resume n[1-2]`.
@@ -78,6 +79,7 @@ impl World {
             disk: Disk::default(),
             history: History::default(),
             controller_scripts: SiteScripts::default(),
+            extensions: Extensions::default(),
             reservation_scripts: Vec::new(),
             effects: VecDeque::new(),
             welcomes: VecDeque::new(),
@@ -86,6 +88,7 @@ impl World {
             keys_used: 0,
             trace: None,
         };
+        world.extensions.meet_controller(&mut world.cluster);
         world.connect_all();
         world
     }
@@ -167,6 +170,7 @@ impl World {
         let heartbeat = self.config.settings.slurmd_timeout.map_or(duration, |timeout| timeout / 3);
         while self.now < end {
             let exits = self.nodes.values().filter_map(Node::next_exit).chain(self.controller_scripts.next_exit());
+            let exits = exits.chain(self.extensions.next_exit());
             let next = exits.chain(self.cluster.next_due()).fold(end.min(self.now + heartbeat), Timestamp::min);
             self.set_clock(next.max(self.now));
             self.quiesce();
@@ -187,6 +191,7 @@ impl World {
         self.nodes.values_mut().flat_map(|node| &mut node.wire).for_each(|wire| wire.far_end = FarEnd::Deposed);
         let records = self.disk.records.values().cloned().collect();
         self.cluster = Cluster::recover(self.config.clone(), records, recovery, self.now);
+        self.extensions.meet_controller(&mut self.cluster);
     }
 
     /// The machines of new nodes are there, and have yet to connect. Those of removed nodes stay, and are refused.
@@ -268,7 +273,14 @@ impl World {
     /// The reply counts only once `commit` has run.
     pub(crate) fn send(&mut self, caller: &Caller, key: Nonce, kept: Option<Fingerprint>, change: Change) -> Reply {
         let caller = &self.cluster.promoted(caller.clone());
-        match caller.may_send(&Request::Change(key, change.clone())) {
+        // The controller adds a ruling after it has checked the request.
+        let as_sent = match &change {
+            Change::Control(jobs, JobVerb::RuledUpdate(edits, _)) => {
+                Change::Control(jobs.clone(), JobVerb::Update(edits.clone()))
+            }
+            change => change.clone(),
+        };
+        match caller.may_send(&Request::Change(key, as_sent)) {
             Ok(()) => self.cluster.change_and_keep(ReceiptId(caller.uid(), key), kept, caller, change),
             Err(cause) => Reply::Refused(cause.into()),
         }
@@ -290,7 +302,9 @@ impl World {
         for &(run, kind, exit) in &ended {
             self.cluster.controller_script_ended(ControllerScript { run, kind }, exit);
         }
-        !ended.is_empty()
+        let is_committed = |serial| self.disk.records.contains_key(&RecordKey::Completion(serial));
+        let has_taken = self.extensions.take_completions(&mut self.cluster, is_committed);
+        self.extensions.end_stages(&mut self.cluster, self.now) || has_taken || !ended.is_empty()
     }
 
     fn connect(&mut self, name: &str) {
@@ -367,6 +381,11 @@ impl World {
                 self.power_calls.push(format!("Order {node}"));
                 self.tell_to_boot(&node);
             }
+            Effect::Order(node, Order::SwitchFeatures(switch)) => {
+                self.power_calls.push(format!("Switch {node} {}", switch.features.join(",")));
+                self.nodes.get_mut(&node).into_iter().for_each(|node| node.features = switch.features.clone());
+                if switch.reboots { self.tell_to_boot(&node) } else { self.disconnect(&node) }
+            }
             Effect::Order(node, order) => self.put_on_wire(&node, order),
             Effect::Launch(node, launch) => {
                 self.launch_order(launch).into_iter().for_each(|order| self.put_on_wire(&node, order));
@@ -379,7 +398,11 @@ impl World {
             Effect::ReservationScript(program, name) => {
                 self.reservation_scripts.push(format!("{} {name}", program.display()))
             }
-            Effect::Disconnect(_) | Effect::SettingsChanged(_) => {}
+            Effect::StageBuffer(view) => self.extensions.start_stage(&view.job, self.now),
+            Effect::RunTrigger(call) => {
+                self.extensions.trigger_calls.push(format!("{} {}", call.program, call.argument.unwrap_or_default()));
+            }
+            Effect::DeliverCompletions | Effect::Disconnect(_) | Effect::SettingsChanged(_) => {}
             Effect::Tell(..) | Effect::Log(_) | Effect::Shutdown(_) => {}
         }
     }

@@ -60,7 +60,7 @@ pub struct Store {
 
 /// Counting from the clock keeps the epoch rising even when the state is restored from a backup, or lost.
 pub(crate) fn next_epoch(last: Epoch, now: Timestamp) -> Epoch {
-    Epoch(last.0.saturating_add(1).max(now.seconds().saturating_mul(1000).try_into().unwrap_or(0)))
+    Epoch(last.0.saturating_add(1).max(now.since(Timestamp::default()).as_millis().try_into().unwrap_or(0)))
 }
 
 impl Store {

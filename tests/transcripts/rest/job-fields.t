@@ -37,7 +37,7 @@ Only root names another user or group. Nothing that is refused leaves a job.
   500 [2010]
   500 [2113]
   500 [2123]
-  $ submit 'script: "echo no interpreter"'; submit 'current_working_directory: "work"'; submit 'array: "x"'; submit 'container: "/c"'
+  $ submit 'script: "echo no interpreter"'; submit 'current_working_directory: "work"'; submit 'array: "x"'; submit 'selinux_context: "c"'
   422 [9000]
   500 [2063]
   500 [2081]

@@ -7,7 +7,7 @@ use sluice_model::grammar::TaskSet;
 
 use super::{Command, JobOptions, Parser, Source};
 use crate::console::Failure;
-use crate::getopt::{Opt, Value};
+use crate::getopt::{Applied, Opt, Value};
 
 /// As many as Slurm takes.
 const MAX_COMPONENTS: usize = 128;
@@ -22,9 +22,9 @@ pub(super) const CARRIED_OVER: &str = "account bcast bcast-exclude begin bell ch
 /// An option as it was given.
 #[derive(Clone, Debug)]
 pub(super) struct Given {
-    name: &'static str,
+    pub name: &'static str,
     source: Source,
-    value: Option<Value>,
+    pub value: Option<Value>,
 }
 
 /// One component's part of a command line.
@@ -85,27 +85,46 @@ impl Parser {
     /// What a component starts from. The first has no `previous`.
     pub fn options_after(&self, previous: Option<&JobOptions>) -> Result<JobOptions, Failure> {
         let mut options = self.no_options();
-        for Given { name, source, value } in previous.into_iter().flat_map(|previous| &previous.history) {
-            let is_carried = CARRIED_OVER.split(' ').any(|carried| carried == *name);
-            if let Some(row) = self.rows.iter().find(|row| is_carried && bare_name(row) == *name) {
-                options.source = *source;
-                row.apply(&mut options, value.as_ref())?;
-                options.note(row, value.clone());
-            }
-        }
+        // As if from the environment, so that they give way to a rival that is typed.
+        self.hooks.defaults.iter().try_for_each(|it| self.apply_setting(&mut options, Source::Environment, it))?;
+        // Each component reads the environment for itself.
+        let is_carried =
+            |it: &&Given| it.source != Source::Environment && CARRIED_OVER.split(' ').any(|name| name == it.name);
+        self.repeat(&mut options, previous.into_iter().flat_map(|previous| &previous.history).filter(is_carried))?;
         Ok(options)
+    }
+
+    /// The same options without some.
+    pub(super) fn replay(&self, earlier: &JobOptions, stays: impl Fn(&&Given) -> bool) -> Result<JobOptions, Failure> {
+        let mut options = self.no_options();
+        self.repeat(&mut options, earlier.history.iter().filter(stays))?;
+        options.batch.umask = earlier.batch.umask;
+        options.batch.wrap.take_if(|_| earlier.batch.wrap.is_none());
+        Ok(options)
+    }
+
+    fn repeat<'a>(&self, options: &mut JobOptions, history: impl Iterator<Item = &'a Given>) -> Applied {
+        for Given { name, source, value } in history {
+            let Some(row) = self.rows.iter().find(|row| bare_name(row) == *name) else { continue };
+            options.source = *source;
+            match (source, value) {
+                (Source::Environment, Some(value)) => row.apply_variable(options, value)?,
+                _ => row.apply(options, value.as_ref())?,
+            }
+            options.note(row, value.clone());
+        }
+        Ok(())
     }
 }
 
-fn bare_name(row: &Opt<JobOptions>) -> &'static str {
+pub(super) fn bare_name(row: &Opt<JobOptions>) -> &'static str {
     row.about.name().trim_start_matches('-')
 }
 
 impl JobOptions {
     pub(super) fn note(&mut self, row: &Opt<Self>, value: Option<Value>) {
         let name = bare_name(row);
-        // Each component reads the environment for itself.
-        if self.source != Source::Environment && row.about.support == Support::Acts {
+        if row.about.support == Support::Acts {
             self.history.push(Given { name, source: self.source, value: value.clone() });
         }
         self.given.insert(name, value);

@@ -6,7 +6,9 @@
 mod binding;
 mod components;
 mod export;
+mod filter;
 mod gres;
+mod hooks;
 mod host_file;
 mod process;
 mod resolve;
@@ -19,12 +21,15 @@ mod values;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::rc::Rc;
 use std::time::Duration;
 
 use components::Given;
 pub use components::Segment;
+pub use filter::say_for_script;
 use gres::GresOptions;
 pub use gres::gres_help;
+use hooks::Hooks;
 use nix::sys::signal::Signal;
 pub use resolve::{distinct_hosts, is_arbitrary};
 use sluice_model::grammar::{CpuBind, Export, JobRef, Megabytes, MemBind, NodeCount};
@@ -48,6 +53,12 @@ pub enum Command {
     Sbatch,
     Salloc,
     Srun,
+}
+
+impl Command {
+    pub fn name(self) -> &'static str {
+        ["sbatch", "salloc", "srun"][self as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,8 +107,11 @@ pub struct JobOptions {
     source: Source,
     /// For `-v`, by name.
     given: BTreeMap<&'static str, Option<Value>>,
-    /// For the next component, in order.
+    /// In order.
     history: Vec<Given>,
+    pub hooks: Rc<Hooks>,
+    /// The variables of the plugins' options that only some components have, or that they differ in.
+    plugin_variables: Vec<(String, Option<Text>)>,
 
     /// The parts that one option decides alone.
     pub request: JobRequest,
@@ -210,20 +224,21 @@ pub struct Destination(pub Option<Text>);
 pub struct Parser {
     command: Command,
     rows: Vec<Opt<JobOptions>>,
+    hooks: Rc<Hooks>,
 }
 
 impl Parser {
     pub fn new(command: Command) -> Self {
-        Self { command, rows: table::rows(command) }
+        Self { command, rows: table::rows(command), hooks: Rc::default() }
     }
 
     fn table(&self) -> Table<'_, JobOptions> {
-        let (name, operands, summary) = match self.command {
-            Command::Sbatch => ("sbatch", "[SCRIPT [ARGUMENT...]]", "Queue a script, from a file or standard input."),
-            Command::Salloc => ("salloc", "[COMMAND [ARGUMENT...]]", "Get nodes, and run a command or a shell."),
-            Command::Srun => ("srun", "PROGRAM [ARGUMENT...]", "Run a program as tasks, in this job or a new one."),
+        let (operands, summary) = match self.command {
+            Command::Sbatch => ("[SCRIPT [ARGUMENT...]]", "Queue a script, from a file or standard input."),
+            Command::Salloc => ("[COMMAND [ARGUMENT...]]", "Get nodes, and run a command or a shell."),
+            Command::Srun => ("PROGRAM [ARGUMENT...]", "Run a program as tasks, in this job or a new one."),
         };
-        Table::new(name, operands, summary, &self.rows).stop_at_operand().syntax_status(BAD_OPTION)
+        Table::new(self.command.name(), operands, summary, &self.rows).stop_at_operand().syntax_status(BAD_OPTION)
     }
 
     pub fn listing(&self) -> crate::getopt::Listing {
@@ -231,7 +246,28 @@ impl Parser {
     }
 
     pub fn no_options(&self) -> JobOptions {
-        JobOptions { command: self.command, ..JobOptions::default() }
+        JobOptions { command: self.command, hooks: self.hooks.clone(), ..JobOptions::default() }
+    }
+
+    fn row_named(&self, name: &str) -> Option<&Opt<JobOptions>> {
+        self.rows.iter().find(|row| row.about.long_names().any(|its| its == name))
+    }
+
+    /// For each of `srun`'s variables that is set and that this command has an option for, that option.
+    pub fn words_for_variables(&self, lookup: impl Fn(&str) -> Option<OsString>) -> Vec<OsString> {
+        let word = |row: Opt<JobOptions>| {
+            let value = Value::from(row.about.variables.split_ascii_whitespace().filter_map(&lookup).next_back()?);
+            let mut word = OsString::from(self.row_named(components::bare_name(&row))?.about.name());
+            match row.about.argument {
+                crate::getopt::Argument::None if !value.is_on() => return None,
+                crate::getopt::Argument::Required(_) | crate::getopt::Argument::Optional(_) if !value.is_empty() => {
+                    word.extend(["=".as_ref(), value.as_os_str()]);
+                }
+                _ => {}
+            }
+            Some(word)
+        };
+        table::rows(Command::Srun).into_iter().filter_map(word).collect()
     }
 
     pub fn apply_environment(&self, options: &mut JobOptions, lookup: impl Fn(&str) -> Option<OsString>) -> Applied {
@@ -282,6 +318,11 @@ impl Parser {
 impl JobOptions {
     fn sourced<T>(&self, value: T) -> Option<Sourced<T>> {
         Some(Sourced { value, source: self.source })
+    }
+
+    /// By its long name.
+    pub fn has(&self, option: &str) -> bool {
+        self.given.contains_key(option)
     }
 
     /// A message that `--quiet` holds back.

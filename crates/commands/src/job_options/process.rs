@@ -76,6 +76,9 @@ impl JobOptions {
         if self.oom_kill_step().is_some() {
             self.describe_oom_kill_step(environment, settings);
         }
+        if let Some(profile) = self.request.extras().profile.filter(|_| self.command != Command::Srun) {
+            environment.set("SLURM_PROFILE", profile);
+        }
         if let Some(Some(intervals)) = self.given.get("acctg-freq").filter(|_| self.command != Command::Srun) {
             environment.set_text("SLURM_ACCTG_FREQ", intervals.text());
         }

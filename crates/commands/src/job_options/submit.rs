@@ -79,8 +79,17 @@ impl JobOptions {
     pub fn submit(&self, client: &mut Client, submission: &Submission) -> Result<JobId, Failure> {
         let mut retries = 0;
         loop {
-            match client.change(Change::Submit(Box::new(submission.clone()))) {
-                Ok(Reply::Submitted(job)) => return Ok(job),
+            let answer = client.change(Change::Submit(Box::new(submission.clone())));
+            if answer.is_err() || !self.quiet {
+                console::pass_on_remarks(client, answer.is_ok());
+            }
+            match answer {
+                Ok(Reply::Submitted(job)) => {
+                    // `srun` says so once it has its step.
+                    let offsets = (0..=submission.components.len() as u32).filter(|_| self.command != Command::Srun);
+                    offsets.for_each(|offset| self.hooks.submitted(offset, JobId(job.0 + offset), None));
+                    return Ok(job);
+                }
                 Err(ClientError::Refused(Refusal { cause: Cause::QueueFull, .. }))
                     if retries < QUEUE_FULL_RETRIES && self.immediate.is_none() =>
                 {
@@ -97,12 +106,11 @@ impl JobOptions {
 
     /// `--test-only`. `requests` has one for each component.
     pub fn forecast(&self, client: &mut Client, requests: Vec<JobRequest>) -> Applied {
-        let mut ask = |request| match client
-            .query(Query::Forecast(Box::new(request)))
-            .and_then(|mut replies| replies.next().transpose())
-        {
-            Ok(Some(Reply::Forecast(forecast))) => Ok(forecast),
-            other => Err(self.not_accepted(&other.err().unwrap_or_else(ClientError::unexpected_reply))),
+        let mut ask = |request| {
+            let pick = |reply| if let Reply::Forecast(forecast) = reply { Some(forecast) } else { None };
+            let answer = client.fetch(Query::Forecast(Box::new(request)), pick);
+            console::pass_on_remarks(client, answer.is_ok());
+            answer.map_err(|error| self.not_accepted(&error))
         };
         let forecasts = requests.into_iter().map(&mut ask).collect::<Result<Vec<_>, _>>()?;
         let time = |start| TimeFormat::from_env().format(start);

@@ -200,7 +200,7 @@ static ROWS: &[Row] = &[
         .env("SBATCH_SPREAD_JOB", "SALLOC_SPREAD_JOB", "SLURM_SPREAD_JOB"),
     flag(ALL, "--use-min-nodes", "Take the low end of a range of nodes", |o| o.resources.use_min_nodes = true)
         .env("SBATCH_USE_MIN_NODES", "SALLOC_USE_MIN_NODES", "SLURM_USE_MIN_NODES"),
-    optional(ALL, "--exclusive", "user", "Share no node with other jobs, or other users", JobOptions::set_exclusive)
+    optional(ALL, "--exclusive", "user|mcs|topo", "Share no node with other jobs, users or labels", JobOptions::set_exclusive)
         .env("SBATCH_EXCLUSIVE", "SALLOC_EXCLUSIVE", "SLURM_EXCLUSIVE"),
     flag(ALL, "-s --oversubscribe", "Let other jobs use the same CPUs",
         |o| o.oversubscribe = o.sourced(Sharing::Oversubscribe)),
@@ -383,19 +383,19 @@ static ROWS: &[Row] = &[
     inert(Moot("a launch is not limited by a pool of threads"), SRUN, "-T --threads", Required("N"), "Threads for the launch")
         .var("SLURM_THREADS"),
 
-    // Not built, but some values ask for nothing.
-    value(ALL, "--profile", "KINDS", "Record time series; none passes", |_, v| unless_among(&["none"], v, "--profile", Unbuilt))
-        .support(Unbuilt).env("SBATCH_PROFILE", "SALLOC_PROFILE", "SLURM_PROFILE"),
+    // What a site has to switch on.
+    value(ALL, "--profile", "all|task|none", "Record the tasks' usage over time", JobOptions::set_profile)
+        .env("SBATCH_PROFILE", "SALLOC_PROFILE", "SLURM_PROFILE"),
+    value(ALL, "--container", "BUNDLE", "Run in an OCI container", JobOptions::set_container)
+        .env("SBATCH_CONTAINER", "SALLOC_CONTAINER", "SRUN_CONTAINER"),
+    value(ALL, "--container-id", "ID", "The container's name", |o, v| set!(o.request.extras_mut().container_id, text(v)))
+        .env("SBATCH_CONTAINER_ID", "SALLOC_CONTAINER_ID", "SRUN_CONTAINER_ID"),
+    value(ALL, "--mcs-label", "LABEL", "The job's security category", |o, v| set!(o.resources.mcs_label, name(v))),
+    value(ALL, "--bb", "DIRECTIVES", "Burst buffer", |o, v| o.set_buffer(text(v))).env("", "SALLOC_BURST_BUFFER", "SLURM_BURST_BUFFER"),
+    value(ALL, "--bbf", "FILE", "Burst buffer, from a file", JobOptions::set_buffer_from_file),
 
     // Not built, and the job would get something else than it needs.
-    inert(Refused, ALL, "--container", Required("BUNDLE"), "Run in an OCI container")
-        .env("SBATCH_CONTAINER", "SALLOC_CONTAINER", "SRUN_CONTAINER"),
-    inert(Refused, ALL, "--container-id", Required("ID"), "The container's name")
-        .env("SBATCH_CONTAINER_ID", "SALLOC_CONTAINER_ID", "SRUN_CONTAINER_ID"),
     inert(Refused, ALL, "--context", Required("LABEL"), "SELinux context"),
-    inert(Refused, ALL, "--mcs-label", Required("LABEL"), "Share nodes only within this category"),
-    inert(Refused, ALL, "--bb", Required("SPEC"), "Burst buffer").env("", "SALLOC_BURST_BUFFER", "SLURM_BURST_BUFFER"),
-    inert(Refused, ALL, "--bbf", Required("FILE"), "Burst buffer, from a file"),
     inert(Refused, SRUN, "-Z --no-allocate", Bare, "Run on nodes without a job"),
 
     // Not built.

@@ -242,13 +242,46 @@ impl JobOptions {
         Ok(())
     }
 
+    pub(super) fn set_profile(&mut self, value: &Value) -> Applied {
+        self.request.extras_mut().profile = Some(parsed(value, "--profile")?);
+        grammar::Profile::unbuilt_in(value)
+            .try_for_each(|kind| report_support(format_args!("--profile={kind}"), Support::Unbuilt))
+    }
+
+    pub(super) fn set_container(&mut self, value: &Value) -> Applied {
+        // Some runtimes take the URL of an image.
+        let is_url = value.contains("://");
+        let absolute =
+            |it: sluice_model::Text| if is_url { Ok(it) } else { std::path::absolute(it.as_path()).map(Into::into) };
+        let bundle = text(value).map(absolute).transpose();
+        self.request.extras_mut().container = bundle.map_err(|_| invalid("--container"))?;
+        Ok(())
+    }
+
+    pub(super) fn set_buffer(&mut self, directives: Option<sluice_model::Text>) -> Applied {
+        let request = |directives| sluice_model::BufferRequest { directives, ..Default::default() };
+        self.request.extras_mut().burst_buffer = directives.map(request);
+        Ok(())
+    }
+
+    pub(super) fn set_buffer_from_file(&mut self, path: &Value) -> Applied {
+        const MOST_BYTES: u64 = 1 << 20;
+        let mut directives = Vec::new();
+        let read = std::fs::File::open(path.as_os_str())
+            .and_then(|file| std::io::Read::read_to_end(&mut std::io::Read::take(file, MOST_BYTES), &mut directives));
+        read.map_err(|error| {
+            Failure::error(format_args!("cannot read --bbf={path}: {}", sluice_model::describe(&error)))
+        })?;
+        self.set_buffer(Some(directives.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&directives).trim_ascii().into()))
+    }
+
     pub(super) fn set_exclusive(&mut self, value: Option<&Value>) -> Applied {
         let sharing = match value.map(|value| value.to_ascii_lowercase()).as_deref() {
             None | Some("exclusive") => Sharing::Exclusive,
             Some("user") => Sharing::ExclusiveUser,
             Some("oversubscribe") => Sharing::Oversubscribe,
             Some("topo") => Sharing::ExclusiveTopo,
-            Some("mcs") => return report_support(format_args!("--exclusive=mcs"), Support::Refused),
+            Some("mcs") => Sharing::ExclusiveMcs,
             Some(_) => return Err(invalid("--exclusive")),
         };
         self.exclusive = self.sourced(sharing);

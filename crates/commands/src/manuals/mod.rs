@@ -18,6 +18,8 @@ pub fn listings() -> Vec<Listing> {
         crate::sbcast::TABLE.listing(),
         crate::scancel::TABLE.listing(),
         crate::scontrol::TABLE.listing(),
+        crate::scrontab::TABLE.listing(),
+        crate::scrun::TABLE.listing(),
         crate::sdiag::TABLE.listing(),
         crate::seff::TABLE.listing(),
         crate::sinfo::TABLE.listing(),
@@ -31,6 +33,7 @@ pub fn listings() -> Vec<Listing> {
         Parser::new(Command::Srun).listing(),
         crate::sshare::TABLE.listing(),
         crate::sstat::TABLE.listing(),
+        crate::strigger::TABLE.listing(),
     ]
 }
 

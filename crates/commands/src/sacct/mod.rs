@@ -1,5 +1,6 @@
 //! `sacct`: jobs and their steps, from the history.
 
+mod completion;
 mod fields;
 mod options;
 mod row;
@@ -27,6 +28,9 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
     console::run("sacct", |out| {
         let now = Timestamp::now();
         let mut options = Options::parse(args, now)?;
+        if options.reads_completions {
+            return completion::list(&options, &console::settings()?, out);
+        }
         let sheet = Sheet::parse(&options.format()?, &FIELDS, options.parting)?.delimited_by(&options.delimiter);
         let settings = console::settings()?;
         if options.search.period.clusters.is_empty() && !options.all_clusters {

@@ -43,6 +43,8 @@ const REMOVED_FIELDS: [(&str, &str); 2] = [("AllocGRES", "AllocTRES"), ("ReqGRES
 #[derive(Default)]
 pub struct Options {
     pub search: JobSearch,
+    pub reads_completions: bool,
+    pub completion_file: Option<std::path::PathBuf>,
     pub all_clusters: bool,
     pub expands_arrays: bool,
     pub expands_patterns: bool,
@@ -86,7 +88,7 @@ pub const TABLE: Table<Options> = Table::new("sacct", "", "Show jobs and their s
         o.all_clusters = comma_list(v).any(|name| name.eq_ignore_ascii_case("all") || name == "-1");
         add_names(&mut o.search.period.clusters, &v.to_lowercase())
     }),
-    Opt::inert("-c --completion", Argument::None, "Read the job completion log", Support::Refused),
+    Opt::flag("-c --completion", "Read the job completion log", |o| o.reads_completions = true),
     Opt::value("-C --constraints", "LIST", "Only jobs that asked for all of these features", |o, v| add_names(&mut o.search.constraints, v)),
     Opt::value("--delimiter", "TEXT", "What -p and -P put in the place of |", |o, v| {
         o.delimiter = v.to_string();
@@ -97,7 +99,10 @@ pub const TABLE: Table<Options> = Table::new("sacct", "", "Show jobs and their s
     Opt::flag("--env-vars", "Print the environments of the jobs that -j names", |o| o.wants_environment = true),
     Opt::flag("--expand-patterns", "Replace the % symbols in StdIn, StdOut and StdErr", |o| o.expands_patterns = true),
     Opt::inert("--federation", Argument::None, "Include the federation's other clusters", Support::Unbuilt).env("SACCT_FEDERATION"),
-    Opt::inert("-f --file", Argument::Required("FILE"), "Read this job completion log", Support::Refused),
+    Opt::value("-f --file", "FILE", "Read this job completion log", |o, v| {
+        (o.reads_completions, o.completion_file) = (true, Some(v.as_os_str().into()));
+        Ok(())
+    }),
     Opt::value("-F --flags", "LIST", "Only jobs with one of these flags", |o, v| comma_list(v).try_for_each(|name| flag(name).map(|it| o.search.flags |= it))),
     Opt::value("-o --format --fields", "FIELD[%WIDTH],...", "Show these fields", |o: &mut Options, v| {
         o.format += &format!("{v},");
@@ -273,6 +278,7 @@ impl Options {
                 return Err(Failure::fatal(cause));
             }
             (false, false, false) if comma_list(&self.format_variable).next().is_some() => self.format_variable.clone(),
+            (false, false, false) if self.reads_completions => super::completion::DEFAULT_FORMAT.into(),
             (false, false, false) => DEFAULT_FORMAT.into(),
             (_, is_long, is_brief) => {
                 [self.format.as_str(), if is_brief { BRIEF_FORMAT } else { "" }, if is_long { LONG_FORMAT } else { "" }]

@@ -31,9 +31,10 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 }
 
 fn run(args: Vec<OsString>, out: &mut Output) -> Result<u8, Failure> {
-    let (components, operands) = parse(args)?;
+    let settings = console::settings();
+    let (components, operands) = parse(args, settings.as_ref().ok())?;
     let Some(options) = components.last() else { return Ok(0) };
-    let settings = console::settings()?;
+    let settings = settings?;
     options.check_clusters(&settings)?;
     let mut environment = Environment::of_this_process();
     environment.forget_parent_job();
@@ -75,8 +76,8 @@ fn run(args: Vec<OsString>, out: &mut Output) -> Result<u8, Failure> {
 }
 
 /// The options of each component, and the command.
-fn parse(args: Vec<OsString>) -> Result<(Vec<JobOptions>, Vec<OsString>), Failure> {
-    let parser = Parser::new(Command::Salloc);
+fn parse(args: Vec<OsString>, settings: Option<&Settings>) -> Result<(Vec<JobOptions>, Vec<OsString>), Failure> {
+    let parser = Parser::for_site(Command::Salloc, settings)?;
     let (mut components, mut operands) = (Vec::new(), Vec::new());
     for segment in parser.segments(args)? {
         let mut options = parser.options_after(components.last())?;
@@ -85,6 +86,7 @@ fn parse(args: Vec<OsString>) -> Result<(Vec<JobOptions>, Vec<OsString>), Failur
         components.push(options);
         operands = segment.operands;
     }
+    parser.consult_site(components.iter_mut().map(|options| (options, &operands[..])))?;
     Ok((components, operands))
 }
 

@@ -83,6 +83,12 @@ impl Unmatched {
     }
 }
 
+/// For `#SCRON` lines.
+pub fn words(text: &[u8]) -> Result<Vec<OsString>, Failure> {
+    split(text, 0)
+        .map_err(|Unmatched { quote, text, .. }| Failure::error(format_args!("Unmatched `{quote}` in [{text}]")))
+}
+
 /// Quotes and backslashes keep a word together. An unquoted `#` starts a comment, even within a word.
 fn split(text: &[u8], line: usize) -> Result<Vec<OsString>, Unmatched> {
     let mut words = Vec::new();

@@ -1,6 +1,6 @@
 //! `sbatch`: queues a script. It makes one request, starts no thread and looks no user up.
 
-mod directives;
+pub mod directives;
 mod foreign;
 mod script;
 
@@ -34,13 +34,15 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 
 /// Returns the job's exit status if it was waited for, and else 0.
 fn submit(args: Vec<OsString>, out: &mut Output) -> Result<u8, Failure> {
-    let parser = Parser::new(Command::Sbatch);
+    let settings = console::settings();
+    let parser = Parser::for_site(Command::Sbatch, settings.as_ref().ok())?;
     let mut segments = parser.segments(args)?;
     let operands = segments.last_mut().map(|last| std::mem::take(&mut last.operands)).unwrap_or_default();
     let first_look = parser.preview(&segments)?;
-    let settings = console::settings()?;
+    let settings = settings?;
     let script = Script::obtain(&first_look, &operands, settings.max_script_size)?;
-    let components = components(&parser, segments, &script, first_look)?;
+    let mut components = components(&parser, segments, &script, first_look)?;
+    parser.consult_site(components.iter_mut().map(|options| (options, &operands[..])))?;
     let (Some(first), Some(last)) = (components.first(), components.last()) else { return Ok(0) };
 
     let mut requests = Vec::new();
@@ -64,7 +66,7 @@ fn submit(args: Vec<OsString>, out: &mut Output) -> Result<u8, Failure> {
     let submission = Submission {
         kind: SubmissionKind::Batch {
             script: script.text,
-            environment: block(&environment(first, &request, &settings)?),
+            environment: environment(first, &request, &settings)?.to_block(),
         },
         request,
         components: requests,
@@ -152,10 +154,6 @@ fn read_export_file(name: &Value) -> Result<Environment, Failure> {
         Ok(_) => Err(Failure::error(format_args!("{name} is larger than {MAX_EXPORT_FILE_BYTES} bytes"))),
         Err(_) => Err(Failure::error(format_args!("Could not open user environment file {name}"))),
     }
-}
-
-fn block(environment: &Environment) -> Text {
-    bstr::concat(environment.iter().flat_map(|(name, value)| [name, &b"="[..], value, b"\0"])).into()
 }
 
 fn announce(job: JobId, options: &JobOptions, settings: &Settings, out: &mut Output) -> Applied {

@@ -21,6 +21,7 @@ pub enum Verbosity {
 #[derive(Default)]
 pub struct Options {
     pub filter: JobFilter,
+    manner: sluice_model::message::CancelOptions,
     /// The filters that were given, under the names by which `--verbose` lists them.
     pub given: BTreeMap<&'static str, String>,
     pub signal: Option<Signal>,
@@ -46,10 +47,11 @@ const OPTIONS: &[Opt<Options>] = &[
     .env("SLURM_CLUSTERS"),
     Opt::flag("--ctld", "Pass over ids that name no active job", |o: &mut Options| o.one_request = true)
         .env(ONE_REQUEST_VARIABLE),
-    Opt::inert("-c --cron", Argument::None, "Allow jobs from scrontab", Support::Unbuilt).env("SCANCEL_CRON"),
+    Opt::flag("-c --cron", "Allow jobs from scrontab", |o: &mut Options| o.manner.is_for_cron = true)
+        .env("SCANCEL_CRON"),
     Opt::flag("-f --full", "Signal the batch shell, its children and the steps", |o: &mut Options| o.full = true)
         .env("SCANCEL_FULL"),
-    Opt::inert("-H --hurry", Argument::None, "Skip the burst buffer's stage-out", Support::Unbuilt)
+    Opt::flag("-H --hurry", "Skip the burst buffer's stage-out", |o: &mut Options| o.manner.is_hurried = true)
         .env("SCANCEL_HURRY"),
     Opt::flag("-i --interactive", "Ask before each job or step", |o: &mut Options| o.interactive = true)
         .env("SCANCEL_INTERACTIVE"),
@@ -184,7 +186,10 @@ impl Options {
     /// `KILL` ends the job in the orderly way, unless it is meant for the batch shell alone.
     pub fn verb(&self) -> JobVerb {
         match (self.signal.unwrap_or(Signal::KILL), self.target()) {
-            (Signal::KILL, SignalTarget::Steps | SignalTarget::Full) => JobVerb::Cancel,
+            (Signal::KILL, SignalTarget::Steps | SignalTarget::Full) if self.manner == Default::default() => {
+                JobVerb::Cancel
+            }
+            (Signal::KILL, SignalTarget::Steps | SignalTarget::Full) => JobVerb::CancelWith(self.manner),
             (signal, target) => JobVerb::Signal(signal, target),
         }
     }

@@ -51,7 +51,10 @@ pub fn refused_in(reply: Reply) -> Refused {
 
 /// Makes a change to the jobs that were typed as `what`.
 pub fn apply(session: &mut Session, change: Change, what: impl Display) -> Result<(), Failure> {
-    let failure = match session.change(change)? {
+    let answer = session.change(change)?;
+    let was_accepted = matches!(&answer, Ok(Reply::Controlled(refused)) if refused.is_empty());
+    crate::console::pass_on_remarks(&session.cluster()?.1, was_accepted);
+    let failure = match answer {
         Ok(reply) => worded(refused_in(reply)),
         Err(ClientError::Refused(refusal)) => Some(refusal_for(what, &refusal)),
         Err(error) => Some(Failure::plain(format_args!("{error} for job {what}"))),

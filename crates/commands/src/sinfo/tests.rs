@@ -7,6 +7,7 @@ use super::*;
 
 fn node(name: &str, partitions: &[&str], change: impl FnOnce(&mut NodeView)) -> NodeView {
     let mut node = NodeView {
+        mcs_label: None,
         is_planned: false,
         is_blocked: false,
         gres_held: Vec::new(),

@@ -24,6 +24,7 @@ fn pending(id: u32, reason: Reason) -> JobView {
     request.launch.work_dir = "/home/ada".into();
     let kind = JobKind::Batch { script: BlobId::default(), environment: BlobId::default() };
     let job = Job {
+        buffer: None,
         id: JobId(id),
         spec: JobSpec { owner: owner.into(), kind: kind.into(), request }.into(),
         phase: Phase::Pending,

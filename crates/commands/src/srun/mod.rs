@@ -35,9 +35,10 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 }
 
 fn run(args: Vec<OsString>) -> Result<Exit, Failure> {
-    let asked = part::parse(args)?;
+    let settings = console::settings();
+    let asked = part::parse(args, settings.as_ref().ok())?;
     asked.iter().try_for_each(part::Asked::check)?;
-    let mut settings = console::settings()?;
+    let mut settings = settings?;
     let parts = asked.into_iter().map(|asked| asked.prepare(&settings)).collect::<Result<Vec<_>, _>>()?;
     let Some(Part { options, .. }) = parts.last() else { return Ok(Exit::SUCCESS) };
     settings.message_timeout = options.step.message_timeout.unwrap_or(settings.message_timeout);
@@ -125,6 +126,7 @@ impl Launch<'_> {
         let shares_job = self.parts.len() > 1 && jobs.len() == 1;
         let (mut components, mut watches) = (Vec::new(), Vec::new());
         let (mut number, mut taken) = (None, Vec::<Name>::new());
+        let mut seen = sluice_spank::Job { arguments: self.parts[0].arguments.clone(), ..Default::default() };
         for (position, ((part, view), mut step)) in self.parts.iter().zip(&views).zip(steps).enumerate() {
             if shares_job {
                 fit::keep_apart(&mut step, &view.job, &taken, &self.parts[position + 1..], &part.options)?;
@@ -148,6 +150,8 @@ impl Launch<'_> {
             }
             let granted = step::create(&mut self.client, view.job.id, step, &part.options)?;
             number = granted.id.number.numbered();
+            self.options.hooks.submitted(part.offset as u32, view.job.id, Some(granted.id.number));
+            add_part(&mut seen, &view.job, &granted);
             // The step lasts while a later part waits for room, and ends at once if this process is killed.
             if attendance.is_none() || self.parts.len() > 1 {
                 watches.push(self.client.watch(Watch::Attend(view.job.id, Some(granted.id.number))));
@@ -165,12 +169,25 @@ impl Launch<'_> {
                 inherited: (*part.request.launch.inherited).clone(),
                 job_name: view.job.request().name.clone(),
                 array_task: view.array.as_ref().map(|array| array.id).zip(view.job.array_task()),
-                options: task_options(part, delivery),
+                options: task_options(part, &view.job, delivery),
             });
         }
+        let tasks =
+            self.parts.iter().map(|part| &part.options).zip(components.iter_mut().map(|it| &mut it.environment));
+        self.options.hooks.before_launch(|| seen, tasks)?;
         let options = std::mem::take(&mut self.step_options);
         scripts::run_step(StepPlan { settings: self.settings.clone(), components, options }, attendance, &self.parts[0])
     }
+}
+
+/// To the step as SPANK plugins see it.
+fn add_part(seen: &mut sluice_spank::Job, job: &Job, granted: &step::Granted) {
+    if seen.step.replace(granted.id.number).is_none() {
+        (seen.id, seen.owner) = (job.id, Some((job.owner().uid, job.owner().gid)));
+        seen.array_task = job.array.as_ref().map(|part| part.array).zip(job.array_task());
+    }
+    seen.nodes += granted.layout.nodes.len() as u32;
+    seen.tasks += granted.layout.nodes.iter().map(|share| share.tasks.len() as u32).sum::<u32>();
 }
 
 fn describe_job(job: &Job) {
@@ -181,7 +198,7 @@ fn describe_job(job: &Job) {
     }
 }
 
-fn task_options(Part { options, request, .. }: &Part, delivery: Option<Delivery>) -> TaskOptions {
+fn task_options(Part { options, request, .. }: &Part, job: &Job, delivery: Option<Delivery>) -> TaskOptions {
     let (step, launch) = (&options.step, &request.launch);
     TaskOptions {
         input: launch.stdin.clone(),
@@ -196,6 +213,12 @@ fn task_options(Part { options, request, .. }: &Part, delivery: Option<Delivery>
         delivery,
         scripts: step.task_scripts.clone(),
         sampling_interval: launch.sampling_interval,
+        container: request
+            .extras()
+            .container
+            .clone()
+            .or_else(|| job.request().extras().container.clone().filter(|_| step.interactive)),
+        profile: request.extras().profile.or(job.request().extras().profile),
     }
 }
 

@@ -34,8 +34,8 @@ pub struct Part {
 }
 
 /// In order of offset, and never empty.
-pub fn parse(args: Vec<OsString>) -> Result<Vec<Asked>, Failure> {
-    let parser = Parser::new(Command::Srun);
+pub fn parse(args: Vec<OsString>, settings: Option<&Settings>) -> Result<Vec<Asked>, Failure> {
+    let parser = Parser::for_site(Command::Srun, settings)?;
     let mut segments = parser.segments(args)?;
     share_commands(&mut segments);
     let count = segments.len();
@@ -55,6 +55,7 @@ pub fn parse(args: Vec<OsString>) -> Result<Vec<Asked>, Failure> {
             previous = Some(offset);
         }
     }
+    parser.consult_site(parts.values_mut().map(|part| (&mut part.options, &part.operands[..])))?;
     Ok(parts.into_values().collect())
 }
 

@@ -73,6 +73,8 @@ impl<'a> Part<'a> {
             delivery: options.delivery.clone(),
             scripts: options.scripts.clone(),
             sampling_interval: options.sampling_interval,
+            container: options.container.clone(),
+            profile: options.profile,
             x11: plan.options.x11.as_ref().map(|forwarding| forwarding.nodes),
         };
         Ok(Launch {

@@ -55,6 +55,8 @@ pub struct TaskOptions {
     pub scripts: TaskScripts,
     /// `--acctg-freq`, in seconds.
     pub sampling_interval: Option<u32>,
+    pub container: Option<Text>,
+    pub profile: Option<sluice_model::grammar::Profile>,
 }
 
 /// The options of the step as a whole. Where a value is `None`, slurm.conf decides.

@@ -66,7 +66,7 @@ pub const GATHER_INTERCONNECT: Choices = &[
     unbuilt("acct_gather_interconnect/ofed|acct_gather_infiniband/ofed"), unbuilt("acct_gather_interconnect/sysfs"),
 ];
 pub const GATHER_PROFILE: Choices =
-    &[acts("acct_gather_profile/none"), unbuilt("acct_gather_profile/hdf5"), unbuilt("acct_gather_profile/influxdb")];
+    &[acts("acct_gather_profile/none"), unbuilt("acct_gather_profile/hdf5"), acts("acct_gather_profile/influxdb")];
 pub const GATHER_JOB: Choices =
     &[acts("jobacct_gather/none"), acts("jobacct_gather/cgroup"), acts("jobacct_gather/linux")];
 #[rustfmt::skip]
@@ -76,8 +76,14 @@ pub const GATHER_JOB_OPTIONS: Choices = &[
 ];
 #[rustfmt::skip]
 pub const JOB_COMPLETION: Choices = &[
-    acts("jobcomp/none"), unbuilt("jobcomp/elasticsearch"), unbuilt("jobcomp/filetxt"), unbuilt("jobcomp/kafka"),
-    unbuilt("jobcomp/lua"), unbuilt("jobcomp/mysql"), unbuilt("jobcomp/script"),
+    acts("jobcomp/none"), acts("jobcomp/elasticsearch"), acts("jobcomp/filetxt"), acts("jobcomp/kafka"),
+    acts("jobcomp/lua"), unbuilt("jobcomp/mysql"), acts("jobcomp/script"),
+];
+const KEPT_UNTIL_TAKEN: &str = "a record is kept until Kafka has taken it";
+#[rustfmt::skip]
+pub const JOB_COMPLETION_OPTIONS: Choices = &[
+    acts("enable_job_start"), moot("flush_timeout", KEPT_UNTIL_TAKEN), moot("poll_interval", KEPT_UNTIL_TAKEN),
+    moot("requeue_on_msg_timeout", KEPT_UNTIL_TAKEN), acts("topic"), acts("topic_job_start"),
 ];
 
 // Authentication and connections
@@ -124,7 +130,7 @@ pub const PRIVATE_DATA: Choices = &[
     acts("usage"), acts("users|user"),
 ];
 pub const MCS: Choices =
-    &[acts("mcs/none"), refused("mcs/account"), refused("mcs/group"), refused("mcs/label"), refused("mcs/user")];
+    &[acts("mcs/none"), acts("mcs/account"), acts("mcs/group"), acts("mcs/label"), acts("mcs/user")];
 
 // Daemons
 
@@ -154,12 +160,12 @@ pub const DEBUG_FLAGS: Choices = &[
 pub const RECONFIG_FLAGS: Choices = &[acts("KeepPartInfo"), acts("KeepPartState"), acts("KeepPowerSaveSettings")];
 #[rustfmt::skip]
 pub const SLURMCTLD: Choices = &[
-    unbuilt("allow_user_triggers"), acts("cloud_dns"), moot("cloud_reg_addrs", ALWAYS_SO),
+    acts("allow_user_triggers"), acts("cloud_dns"), moot("cloud_reg_addrs", ALWAYS_SO),
     moot("conmgr_connect_timeout", OWN_PROTOCOL), moot("conmgr_max_connections", OWN_PROTOCOL),
     moot("conmgr_quiesce_timeout", OWN_PROTOCOL), moot("conmgr_read_timeout", OWN_PROTOCOL),
     moot("conmgr_threads", OWN_PROTOCOL), moot("conmgr_use_poll", OWN_PROTOCOL),
     moot("conmgr_wait_write_delay", OWN_PROTOCOL), moot("conmgr_write_timeout", OWN_PROTOCOL),
-    unbuilt("disable_triggers"), acts("enable_configless"), moot("enable_job_state_cache", WHOLE_QUEUE),
+    acts("disable_triggers"), acts("enable_configless"), moot("enable_job_state_cache", WHOLE_QUEUE),
     moot("enable_rpc_queue", OWN_PROTOCOL), acts("enable_stepmgr"), acts("idle_on_node_suspend"),
     unbuilt("max_dbd_msg_action"), acts("max_powered_nodes"), moot("no_quick_restart", OWN_PROTOCOL),
     acts("node_reg_mem_percent"), acts("periodic_check_interval"), acts("power_save_interval"),
@@ -174,7 +180,7 @@ pub const SLURMD: Choices = &[
     moot("conmgr_max_connections", OWN_PROTOCOL), moot("conmgr_quiesce_timeout", OWN_PROTOCOL),
     moot("conmgr_read_timeout", OWN_PROTOCOL), moot("conmgr_threads", OWN_PROTOCOL),
     moot("conmgr_use_poll", OWN_PROTOCOL), moot("conmgr_wait_write_delay", OWN_PROTOCOL),
-    moot("conmgr_write_timeout", OWN_PROTOCOL), unbuilt("contain_spank"), unbuilt("l3cache_as_socket"),
+    moot("conmgr_write_timeout", OWN_PROTOCOL), moot("contain_spank", "a supervisor is always in its step's namespace"), unbuilt("l3cache_as_socket"),
     unbuilt("numa_node_as_socket"), acts("shutdown_on_reboot"),
 ];
 /// 2 is what `config_overrides` is now.
@@ -184,17 +190,18 @@ pub const FAST_SCHEDULE: Choices = &[moot("0", REMOVED), moot("1", ALWAYS_SO), a
 
 #[rustfmt::skip]
 pub const JOB_SUBMIT: Choices = &[
-    acts("job_submit/none"), unbuilt("job_submit/all_partitions"), unbuilt("job_submit/defaults"),
-    unbuilt("job_submit/logging"), refused("job_submit/lua"), unbuilt("job_submit/partition"),
-    unbuilt("job_submit/pbs"), refused("job_submit/require_timelimit"), refused("job_submit/throttle"),
+    acts("job_submit/none"), acts("job_submit/all_partitions"), unbuilt("job_submit/defaults"),
+    unbuilt("job_submit/logging"), acts("job_submit/lua"), unbuilt("job_submit/partition"),
+    unbuilt("job_submit/pbs"), acts("job_submit/require_timelimit"), refused("job_submit/throttle"),
 ];
 #[rustfmt::skip]
 pub const CLI_FILTER: Choices = &[
-    acts("cli_filter/none"), unbuilt("cli_filter/lua"), unbuilt("cli_filter/syslog"),
-    unbuilt("cli_filter/user_defaults"),
+    acts("cli_filter/none"), acts("cli_filter/lua"), unbuilt("cli_filter/syslog"),
+    acts("cli_filter/user_defaults"),
 ];
 pub const BURST_BUFFER: Choices =
-    &[acts("burst_buffer/none"), unbuilt("burst_buffer/datawarp"), unbuilt("burst_buffer/lua")];
+    &[acts("burst_buffer/none"), unbuilt("burst_buffer/datawarp"), acts("burst_buffer/lua")];
+pub const SCRON: Choices = &[acts("enable"), acts("explicit_scancel")];
 pub const ENFORCE_PART_LIMITS: Choices = &[acts("NO|down|false|0"), acts("ANY|yes|up|true|1"), acts("ALL|2")];
 pub const DEPENDENCY: Choices = &[
     unbuilt("disable_remote_singleton"),
@@ -211,7 +218,7 @@ pub const SCHEDULER: Choices = &[acts("sched/backfill"), acts("sched/builtin")];
 #[rustfmt::skip]
 pub const SCHEDULER_OPTIONS: Choices = &[
     acts("allow_zero_lic"), acts("assoc_limit_stop"), moot("batch_sched_delay", ONLY_DELAYS),
-    unbuilt("bb_array_stage_cnt"), moot("bf_allow_magnetic_slot", ALWAYS_SO), moot("bf_busy_nodes", ALWAYS_SO), moot("bf_continue", ALWAYS_SO),
+    acts("bb_array_stage_cnt"), moot("bf_allow_magnetic_slot", ALWAYS_SO), moot("bf_busy_nodes", ALWAYS_SO), moot("bf_continue", ALWAYS_SO),
     moot("bf_hetjob_immediate", ALWAYS_SO), unbuilt("bf_hetjob_prio"), acts("bf_interval"),
     acts("bf_job_part_count_reserve"), acts("bf_licenses"), acts("bf_max_job_array_resv"),
     acts("bf_max_job_assoc"), acts("bf_max_job_part"), moot("bf_max_job_start", ONLY_DELAYS), acts("bf_max_job_test"),
@@ -347,6 +354,7 @@ pub const NODE_STATE: Choices = &[
     acts("UNKNOWN|idle|up"), acts("DOWN"), acts("DRAIN|drained|draining"), acts("FAIL|failing"), acts("FUTURE"),
     acts("CLOUD"),
 ];
+pub const NODE_FEATURES: Choices = &[acts("none"), acts("node_features/helpers"), unbuilt("node_features/knl_generic")];
 pub const DOWN_NODE_STATE: Choices =
     &[acts("DOWN"), acts("DRAIN|drained|draining"), acts("FAIL|failing"), acts("FUTURE")];
 #[rustfmt::skip]

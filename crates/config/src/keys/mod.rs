@@ -7,6 +7,7 @@ mod choices;
 mod cluster;
 mod containment;
 mod dbd;
+mod extensions;
 mod gres;
 mod mpi;
 mod records;
@@ -15,6 +16,7 @@ mod topology;
 pub(crate) use cluster::{ClusterKey, LAST_JOB_ID};
 pub(crate) use containment::{CgroupKey, ContainerKey};
 pub(crate) use dbd::DbdKey;
+pub(crate) use extensions::{BufferKey, GatherKey, HelperKey, OciKey};
 pub(crate) use gres::GresKey;
 pub(crate) use mpi::MpiKey;
 pub(crate) use records::{DownNodesKey, FrontendKey, NodeKey, NodeSetKey, PartitionKey};
@@ -43,10 +45,14 @@ pub const SECTIONS: &[Section] = &[
 
 /// The same for the files beside `slurm.conf`, by their names.
 pub const COMPANION_KEYS: &[(&str, &[Key])] = &[
+    ("acct_gather.conf", GatherKey::TABLE),
+    ("burst_buffer.conf", BufferKey::TABLE),
     ("cgroup.conf", CgroupKey::TABLE),
     ("gres.conf", GresKey::TABLE),
+    ("helpers.conf", HelperKey::TABLE),
     ("job_container.conf", ContainerKey::TABLE),
     ("mpi.conf", MpiKey::TABLE),
+    ("oci.conf", OciKey::TABLE),
     ("slurmdbd.conf", DbdKey::TABLE),
     ("topology.conf", TopologyKey::TABLE),
 ];

@@ -79,6 +79,6 @@ fn the_quick_reading_finds_settings_after_many_nodes() {
 
 #[test]
 fn companion_files_are_listed_as_unread() {
-    let (_folder, main) = site(&[("slurm.conf", b"SlurmctldHost=head\nClusterName=c"), ("oci.conf", b"")]);
-    assert_eq!(Config::load(&main).unwrap().notices[0].message, "these files beside it are not read yet: oci.conf");
+    let (_folder, main) = site(&[("slurm.conf", b"SlurmctldHost=head\nClusterName=c"), ("rpc_queue.yaml", b"")]);
+    assert_eq!(Config::load(&main).unwrap().notices[0].message, "rpc_queue.yaml beside it is not read yet");
 }

@@ -112,10 +112,10 @@ fn each_option_of_a_list_is_judged_by_itself() {
 #[test]
 fn an_unbuilt_limit_stops_the_daemon_that_would_enforce_it() {
     let stops = |text| [Daemon::Slurmctld, Daemon::Slurmd].map(|d| parse(text).notices.iter().any(|n| n.stops(d)));
-    assert_eq!(stops("MCSPlugin=mcs/user"), [true, false]);
+    assert_eq!(stops("JobSubmitPlugins=throttle"), [true, false]);
     assert_eq!(stops("JobSubmitPlugins=our_own"), [true, false]);
     assert_eq!(stops("TaskPlugin=affinity,our_own"), [false, true]);
-    assert_eq!(stops("UsePAM=1"), [false, true]);
+    assert_eq!(stops("VSizeFactor=110"), [false, true]);
     assert_eq!(stops("ProctrackType=proctrack/cgroup\nTaskPlugin=task/affinity"), [false, false]);
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sluice_config::AccountingStorage;
+use sluice_model::TriggerEvents;
 use sluice_model::accounting::{Registry, RegistryChange};
 use sluice_model::message::accounting::{Hello, Push, Reply, Request, Shipment};
 use sluice_model::{Name, Nonce, Text, TresKind};
@@ -48,6 +49,9 @@ pub(crate) async fn keep_linked(context: Arc<Context>, authenticator: Authentica
         };
         accounting.progress.send_modify(|it| (it.is_linked, it.failures) = (false, it.failures + 1));
         let cause = cause.to_string();
+        if complaint.is_none() {
+            _ = context.inputs.send(Input::Happened(TriggerEvents::PRIMARY_SLURMDBD_FAILURE)).await;
+        }
         if complaint.as_ref() != Some(&cause) {
             tracing::error!("accounting is out of reach, so its records wait here: {cause}");
         }
@@ -153,7 +157,9 @@ async fn listen(
                     tell_core(context, if is_first { News::Registry(whole(changes)) } else { News::Changes(changes) })
                         .await?;
                 }
-                is_first = false;
+                if std::mem::take(&mut is_first) && context.accounting.progress.borrow().failures > 0 {
+                    _ = context.inputs.send(Input::Happened(TriggerEvents::PRIMARY_SLURMDBD_RESUMED_OPERATION)).await;
+                }
                 context.accounting.progress.send_modify(|it| it.is_linked = true);
                 _ = committed.send(serial);
             }

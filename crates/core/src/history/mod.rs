@@ -42,7 +42,10 @@ impl Cluster {
 
     /// Tells the cluster how many entries of its outbox the database has yet to take.
     pub fn set_history_backlog(&mut self, entries: u64) {
-        self.history_backlog = entries;
+        let limit = self.settings().history.backlog_limit;
+        if std::mem::replace(&mut self.history_backlog, entries) < limit && entries >= limit {
+            self.pull_triggers(sluice_model::TriggerEvents::PRIMARY_SLURMCTLD_ACCT_BUFFER_FULL);
+        }
     }
 
     /// Nothing is ever dropped from the outbox, so this is what bounds it.

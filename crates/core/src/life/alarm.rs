@@ -45,7 +45,7 @@ impl Cluster {
     fn first_alarm(&self, job: &Job) -> Option<(Timestamp, Alarm)> {
         match &job.phase {
             Phase::Pending => {
-                let is_all_that_it_awaits = job.eligible.is_none() && job.hold.is_none() && job.awaited.is_none();
+                let is_all_that_it_awaits = crate::read::own_reason(job) == Some(sluice_model::Reason::BeginTime);
                 let begin = job.request().begin.filter(|_| is_all_that_it_awaits).map(|due| (due, Alarm::Begin));
                 begin.into_iter().chain(last_start(job.request()).map(|due| (due, Alarm::Deadline))).min()
             }
@@ -59,6 +59,7 @@ impl Cluster {
                     .min()
             }
             Phase::Completing(..) => None,
+            Phase::Ended(..) if job.buffer.as_ref().is_some_and(|buffer| buffer.exists()) => None,
             Phase::Ended(_, ending) => Some((ending.at + self.settings().min_job_age?, Alarm::Purge)),
         }
     }

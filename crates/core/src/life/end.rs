@@ -129,10 +129,13 @@ impl Cluster {
         job.request().requeue.unwrap_or(self.settings().job_requeue)
     }
 
-    pub(super) fn complete(&mut self, job: Job, run: Box<Run>, ending: Ending) {
-        if run.released.len() < run.allocation.nodes.len() as u64 || run.awaits_controller_epilog {
-            return self.save(Job { phase: Phase::Completing(run, ending), ..job });
+    pub(crate) fn complete(&mut self, job: Job, run: Box<Run>, ending: Ending) {
+        let is_clear = run.released.len() >= run.allocation.nodes.len() as u64 && !run.awaits_controller_epilog;
+        let mut job = Job { phase: Phase::Completing(run, ending), ..job };
+        if !is_clear || self.awaits_stage_out(&mut job) {
+            return self.save(job);
         }
+        let Phase::Completing(run, _) = std::mem::replace(&mut job.phase, Phase::Pending) else { return };
         for step in self.steps_of(run.id).map(|step| step.id).collect::<Vec<_>>() {
             self.close_step(step);
         }
@@ -145,10 +148,18 @@ impl Cluster {
         self.journal.counts.count_end(ending.outcome, job.count());
         let mut job = Job { phase: Phase::Ended(run, ending), ..job };
         self.note_run_over(&mut job);
-        if ending.outcome == Outcome::Requeued {
+        self.note_completion(&job);
+        let recurs = job.run().is_some() && !matches!(ending.outcome, Outcome::Cancelled(_));
+        let next_turn = self.next_cron_time(&job, self.now).filter(|_| recurs);
+        if ending.outcome == Outcome::Requeued || next_turn.is_some() {
             self.note_job(None, &job.clone().into());
+            if ending.outcome != Outcome::Requeued {
+                self.note_end(&job, ending);
+            }
+            next_turn.into_iter().for_each(|time| job.spec.make_mut().request.begin = Some(time));
             return self.queue_again(job);
         }
+        self.disable_cron_entry(&job);
         self.timers.set(Timer::Unattended(Attended::job(job.id)), None);
         self.save(job.clone());
         self.note_end(&job, ending);
@@ -167,7 +178,9 @@ impl Cluster {
 
     /// Takes a job that has ended, or would have, back into the queue, in its old place.
     fn queue_again(&mut self, job: Job) {
-        self.mail(&job, MailEvent::Requeued);
+        if job.request().extras().cron.is_none() {
+            self.mail(&job, MailEvent::Requeued);
+        }
         self.forget_failure(&job);
         let restarts = job.restarts.saturating_add(1);
         let last_exit = job.ending().and_then(|ending| ending.exit).filter(|exit| matches!(exit, Exit::Code(_)));

@@ -26,7 +26,7 @@ impl Cluster {
         if let Some(owed) = self.nodes.owed_epilogs.get(&(node, id)).cloned() {
             return self.order(name, Order::RunScripts(owed));
         }
-        if !self.settings().scripts.epilog.are_set() {
+        if !self.config.has_node_epilog() {
             return self.release_node(id, name);
         }
         let Some(job) = self.jobs.get(id.job).cloned() else { return };
@@ -63,7 +63,7 @@ impl Cluster {
 
     /// For a node that the job gives up without waiting for it.
     pub(crate) fn owe_epilog(&mut self, job: &Job, share: &NodeShare) {
-        if self.settings().scripts.epilog.are_set()
+        if self.config.has_node_epilog()
             && self.is_up(&share.node)
             && let Some(run) = job.run().map(|run| run.id)
         {

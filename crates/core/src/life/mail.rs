@@ -14,6 +14,7 @@ fn wanted(job: &Job, event: MailEvent) -> Option<MailEvent> {
         MailEvent::Failed | MailEvent::Ended => asks_for(MailTypes::END).then_some(MailEvent::Ended),
         MailEvent::Requeued => asks_for(MailTypes::REQUEUE).then_some(event),
         MailEvent::InvalidDependency => asks_for(MailTypes::INVALID_DEPEND).then_some(event),
+        MailEvent::StagedOut => asks_for(MailTypes::STAGE_OUT).then_some(event),
         // Its alarm is only set on request.
         MailEvent::TimeUsed(_) => Some(event),
     }

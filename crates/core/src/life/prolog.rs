@@ -25,11 +25,12 @@ fn prologs_mut(job: &mut Job) -> Option<&mut Prologs> {
 
 impl Cluster {
     pub(crate) fn prologs_of_new_run(&self, job: &Job, allocation: &Allocation) -> Option<Box<Prologs>> {
-        let scripts = &self.settings().scripts;
-        let (on_controller, on_nodes) = (scripts.controller_prolog.are_set(), scripts.prolog.are_set());
-        (on_controller || on_nodes).then(|| {
+        let (on_controller, on_nodes) =
+            (self.settings().scripts.controller_prolog.are_set(), self.config.has_node_prolog());
+        let awaits_buffer = job.buffer.is_some();
+        (on_controller || on_nodes || awaits_buffer).then(|| {
             let due = (0..allocation.nodes.len() as u32).filter(|_| on_nodes).collect();
-            Prologs { on_controller, due, script_waits: job.has_script(), ..Prologs::default() }.into()
+            Prologs { on_controller, awaits_buffer, due, script_waits: job.has_script(), ..Prologs::default() }.into()
         })
     }
 
@@ -94,7 +95,7 @@ impl Cluster {
 
     fn order_prologs(&mut self, id: JobId, positions: &TaskSet) {
         let Some(mut job) = self.jobs.copy(id) else { return };
-        let Some(prologs) = prologs_mut(&mut job).filter(|prologs| !prologs.on_controller) else { return };
+        let Some(prologs) = prologs_mut(&mut job).filter(|prologs| !prologs.await_controller()) else { return };
         let new = positions.intersection(&prologs.due).difference(&prologs.ordered).difference(&prologs.booting);
         if !new.is_empty() {
             prologs.ordered = prologs.ordered.union(&new);
@@ -144,7 +145,16 @@ impl Cluster {
         }
         prologs.due.remove(position);
         let share = job.run().and_then(|run| run.allocation.share_of(node)).cloned().unwrap_or_default();
-        self.order(node, Order::BeginRun { run: id, steps_over: TaskSet::default(), awaits_prolog: false, share });
+        self.order(
+            node,
+            Order::BeginRun {
+                run: id,
+                steps_over: TaskSet::default(),
+                awaits_prolog: false,
+                share,
+                owner: Some(job.owner().uid),
+            },
+        );
         self.save_progress(job);
         self.proceed(id.job);
     }
@@ -167,7 +177,7 @@ impl Cluster {
         let holds_back = |job: &Job| {
             let prologs = job.run().and_then(|run| run.prologs.as_ref());
             prologs.is_some_and(|prologs| {
-                prologs.on_controller
+                prologs.await_controller()
                     || prologs.awaits_boot
                     || (defers && !prologs.ordered.is_empty())
                     || (job.leads() && prologs.due.contains(0))

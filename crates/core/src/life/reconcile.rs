@@ -45,6 +45,9 @@ impl Cluster {
             self.lose_jobs_on(node);
         }
         self.validate(node, &machine);
+        if let Some(failure) = self.note_features(node, &machine) {
+            self.drain_for_helpers(node, failure);
+        }
         self.lose_jobs_to_invalid_boot(node);
         self.hand_out_devices(node, &machine);
         let returns = self.returns_to_service(node, &machine)
@@ -118,7 +121,7 @@ impl Cluster {
         for job in jobs {
             match &job.phase {
                 Phase::Running(run) => {
-                    self.reopen(run, name);
+                    self.reopen(run, job.owner().uid, name);
                     self.repeat_prolog(&job, run, name);
                     self.reset_alarm_on_return(&job);
                     let script = StepId { run: run.id, number: StepNumber::Batch };
@@ -134,7 +137,7 @@ impl Cluster {
         }
     }
 
-    fn reopen(&mut self, run: &Run, name: &Name) {
+    fn reopen(&mut self, run: &Run, owner: sluice_model::Uid, name: &Name) {
         let here = self
             .steps_of(run.id)
             .filter(|step| step.layout.position(name).is_some_and(|at| !step.finished.contains(at)));
@@ -143,7 +146,7 @@ impl Cluster {
         let started = run.steps_started.checked_sub(1).map(|last| TaskSet::from(0..=last)).unwrap_or_default();
         let (steps_over, awaits_prolog) = (started.difference(&live), run.awaits_prolog_on(name));
         let share = run.allocation.share_of(name).cloned().unwrap_or_default();
-        self.order(name, Order::BeginRun { run: run.id, steps_over, awaits_prolog, share });
+        self.order(name, Order::BeginRun { run: run.id, steps_over, awaits_prolog, share, owner: Some(owner) });
         for (id, ending) in here {
             if let Some(cause) = ending {
                 self.order(name, Order::EndStep(id, cause));

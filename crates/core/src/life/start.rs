@@ -57,8 +57,13 @@ impl Cluster {
         let awaits_prolog = prologs.as_ref().is_some_and(|prologs| !prologs.due.is_empty());
         let run = Run { id, prologs, ..run };
         for share in &run.allocation.nodes {
-            let order =
-                Order::BeginRun { run: id, steps_over: TaskSet::default(), awaits_prolog, share: share.clone() };
+            let order = Order::BeginRun {
+                run: id,
+                steps_over: TaskSet::default(),
+                awaits_prolog,
+                share: share.clone(),
+                owner: Some(job.owner().uid),
+            };
             self.order(&share.node, order);
         }
         let counts = &mut self.journal.counts;
@@ -68,7 +73,9 @@ impl Cluster {
         self.emit(Effect::Log(Note::Started(job.id, run.allocation.clone())));
         self.save(Job { phase: Phase::Running(run.into()), ..job });
         self.claim_power(id.job);
-        self.note_run_begun(&self.jobs.get(id.job)?.clone());
+        let job = self.jobs.get(id.job)?.clone();
+        self.note_run_begun(&job);
+        self.note_completion(&job);
         Some(id.job)
     }
 

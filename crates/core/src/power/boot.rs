@@ -11,8 +11,12 @@ impl Cluster {
     pub(crate) fn note_boot(&mut self, node: NodeIndex, incarnation: Nonce, machine: &Machine, found: Whereabouts) {
         let status = self.nodes.state(node).status.clone();
         let is_fresh = status.incarnation != Some(incarnation);
+        let has_switched = status.switch.as_ref().is_some_and(|switch| {
+            let has_all = |active: &Vec<_>| switch.features.iter().all(|it| active.contains(it));
+            !switch.reboots && machine.features.as_ref().is_some_and(|it| it.as_ref().map_or(true, has_all))
+        });
         let has_come_up = match status.power.state {
-            PowerState::On | PowerState::GoingUp => is_fresh && !status.is_up(),
+            PowerState::On | PowerState::GoingUp => (is_fresh || has_switched) && !status.is_up(),
             PowerState::GoingDown => false,
             // Somebody has started it by hand, unless this is a daemon that `SuspendProgram` left running.
             PowerState::Off => {
@@ -75,6 +79,9 @@ impl Cluster {
         }
         // The daemon may have missed the order, and it obeys the same one only once.
         let is_same_daemon = |issued: &_| state.machine.as_ref().is_some_and(|it| it.daemon_started <= *issued);
+        if let Some(switch) = state.status.switch.clone().filter(|it| !it.reboots || is_same_daemon(&it.issued)) {
+            return self.order(&self.nodes.name(node), Order::SwitchFeatures(switch));
+        }
         if let Some(issued) = state.status.reboot_issued().filter(is_same_daemon)
             && !self.settings().power.reboot_from_controller
         {

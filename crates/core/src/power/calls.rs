@@ -155,7 +155,7 @@ impl Cluster {
         });
     }
 
-    pub(super) fn begin_powering_up(&mut self, node: NodeIndex) {
+    pub(crate) fn begin_powering_up(&mut self, node: NodeIndex) {
         let now = self.now;
         self.forgive_epilogs(node);
         self.change_node(node, |state| {

@@ -12,8 +12,9 @@ impl Cluster {
     pub(crate) fn await_boots(&self, job: &Job, allocation: &Allocation, prologs: &mut Option<Box<Prologs>>) {
         let reboots = self.reboots_for(job);
         let shares = (0..).zip(&allocation.nodes);
+        let switches = |node| self.features_to_switch(job, allocation.is_preferred, node).is_some();
         let booting: TaskSet =
-            shares.filter(|(_, share)| reboots || !self.is_up(&share.node)).map(|(at, _)| at).collect();
+            shares.filter(|(_, it)| reboots || !self.is_up(&it.node) || switches(&it.node)).map(|(at, _)| at).collect();
         if !booting.is_empty() {
             let is_configuring = self.holds_back(job, &booting);
             let prologs =
@@ -68,8 +69,8 @@ impl Cluster {
                 }
             });
         }
+        nodes.retain(|node| self.nodes.state(*node).status.is_up() && !self.switch_features_for(&job, *node));
         if self.reboots_for(&job) {
-            nodes.retain(|node| self.nodes.state(*node).status.is_up());
             nodes.iter().for_each(|node| self.begin_powering_up(*node));
             match self.nodes.saves_power {
                 true => self.call(PowerProgram::Resume, nodes),
@@ -78,7 +79,7 @@ impl Cluster {
         }
     }
 
-    pub(super) fn jobs_on_awaiting(&self, node: NodeIndex) -> (Vec<JobId>, Vec<JobId>) {
+    pub(crate) fn jobs_on_awaiting(&self, node: NodeIndex) -> (Vec<JobId>, Vec<JobId>) {
         let name = self.nodes.name(node);
         let awaits =
             |id: &JobId| self.jobs.get(*id).and_then(|job| job.run()).is_some_and(|it| it.awaits_boot_of(&name));
@@ -89,7 +90,9 @@ impl Cluster {
     pub(super) fn release_jobs_on(&mut self, node: NodeIndex) {
         let name = self.nodes.name(node);
         for id in self.jobs_on_awaiting(node).0 {
-            self.node_has_booted(id, &name);
+            if !self.jobs.copy(id).is_some_and(|job| self.switch_features_for(&job, node)) {
+                self.node_has_booted(id, &name);
+            }
         }
     }
 
@@ -140,7 +143,7 @@ impl Cluster {
         }
     }
 
-    pub(super) fn lose_jobs_to_failed_boot(&mut self, node: NodeIndex) {
+    pub(crate) fn lose_jobs_to_failed_boot(&mut self, node: NodeIndex) {
         if self.settings().power.requeue_on_resume_failure {
             for id in self.jobs_on_awaiting(node).0 {
                 let has_not_begun = |job: &Job| job.is_batch() && job.run().is_some_and(Run::awaits_boot);

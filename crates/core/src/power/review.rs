@@ -95,7 +95,10 @@ impl Cluster {
     /// The end of `SuspendTimeout` or `ResumeTimeout`.
     fn wait_is_over(&self, node: NodeIndex) -> Option<Timestamp> {
         let (status, settings) = (&self.nodes.state(node).status, &self.settings().power);
-        let to_boot = || self.delay_of(node, |partition| partition.resume_timeout, settings.resume_timeout);
+        let to_boot = || match self.nodes.state(node).status.switch {
+            Some(_) => Some(self.config.helpers.boot_time),
+            None => self.delay_of(node, |partition| partition.resume_timeout, settings.resume_timeout),
+        };
         let to_halt = || self.delay_of(node, |partition| partition.suspend_timeout, settings.suspend_timeout);
         Some(match status.power.state {
             PowerState::GoingDown => status.power.switched? + to_halt()?,
@@ -127,7 +130,7 @@ impl Cluster {
         self.change_node(node, |state| {
             let status = state.status.make_mut();
             status.down.get_or_insert(DownCause::BootFailed);
-            (status.reason, status.power.request) = (Some(reason), None);
+            (status.reason, status.power.request, status.switch) = (Some(reason), None, None);
             status.withdraw_reboot();
             status.power.state = if saves_power { PowerState::Off } else { PowerState::On };
         });

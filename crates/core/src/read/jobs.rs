@@ -174,10 +174,15 @@ pub(crate) fn own_reason(job: &Job) -> Option<Reason> {
         (Some(Hold::ReservationDeleted), _) if let Some(name) = &job.request().lost_reservation => {
             Some(Reason::ReservationDeleted(name.clone()))
         }
+        (Some(Hold::Admin), _) if let Some(failure) = job.buffer.as_ref().and_then(|it| it.failure.clone()) => {
+            Some(Reason::BufferFailed(failure))
+        }
         (Some(hold), _) => Some(Reason::Held(hold)),
         (_, Some(awaited)) if awaited.is_hopeless() => Some(Reason::DependencyNeverSatisfied),
         (_, Some(_)) => Some(Reason::Dependency),
-        (None, None) => job.eligible.is_none().then_some(Reason::BeginTime),
+        (None, None) => {
+            job.eligible.is_none().then(|| crate::extensions::buffers::obstacle(job).unwrap_or(Reason::BeginTime))
+        }
     }
 }
 

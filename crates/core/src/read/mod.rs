@@ -2,6 +2,7 @@
 
 mod abridged;
 mod feed;
+mod for_scripts;
 mod forecast;
 mod gres;
 mod jobs;

@@ -36,7 +36,7 @@ impl Cluster {
         named: Option<&str>,
         visibility: Visibility,
     ) -> Result<impl Iterator<Item = NodeView> + use<'a>, Cause> {
-        if !self.sees_nodes(caller) {
+        if !self.sees_nodes(caller) && !self.labels_reveal() {
             return Err(Cause::AccessDenied);
         }
         let mut nodes = self.nodes.inventory.no_nodes();
@@ -49,6 +49,11 @@ impl Cluster {
                 hidden.iter().for_each(|pool| nodes.difference_with(&pool.nodes));
                 shown.iter().for_each(|pool| nodes.union_with(&pool.nodes));
             }
+        }
+        if !self.sees_nodes(caller) {
+            let label = |node: &usize| self.ledger.usage(*node).label();
+            nodes =
+                nodes.ones().filter(|node| label(node).is_none() || self.is_revealed_by(caller, label(node))).collect();
         }
         Ok(nodes.into_ones().map(|node| self.node_view(node)))
     }
@@ -65,7 +70,7 @@ impl Cluster {
             is_in_maintenance,
             spec: self.located_spec(node),
             status: state.status.clone(),
-            active_features: state.status.overrides.active_features.as_ref().unwrap_or(&spec.features).clone(),
+            active_features: crate::extensions::features::active_features(&self.config.helpers, spec, &state.status),
             machine: state.machine.clone(),
             load: self.nodes.heartbeats[node].load,
             responding: state.presence != Presence::Lost,
@@ -74,6 +79,7 @@ impl Cluster {
             jobs: usage.jobs + epilogs,
             completing_jobs: usage.completing_jobs + epilogs,
             owner: usage.owner(),
+            mcs_label: usage.label().cloned(),
             is_planned: self.queue.is_planned(node),
             is_blocked: usage.is_blocked(),
             gres_held: usage.gres().into(),

@@ -179,7 +179,9 @@ impl Cluster {
 
     /// `PrivateData=jobs`.
     pub(crate) fn shows(&self, caller: &Caller, job: &Job) -> bool {
-        !self.settings().private_data.jobs || self.oversees(caller, job)
+        !self.settings().private_data.jobs
+            || self.oversees(caller, job)
+            || self.is_revealed_by(caller, job.request().resources.mcs_label.as_ref())
     }
 
     pub(crate) fn pick_named<'a>(&'a self, named: &'a JobRef) -> Picks<'a> {

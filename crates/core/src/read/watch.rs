@@ -20,7 +20,7 @@ impl Cluster {
     /// Whether `salloc` has to wait before it runs its command.
     pub fn awaits_prologs(&self, id: JobId) -> bool {
         let Some((job, run)) = self.jobs.get(id).and_then(|job| Some((job, job.run()?))) else { return false };
-        run.prologs.as_ref().is_some_and(|prologs| prologs.on_controller)
+        run.prologs.as_ref().is_some_and(|prologs| prologs.await_controller())
             || (run.awaits_boot() && job.request().wait_all_nodes != Some(false))
             || (run.is_in_prolog() && !self.settings().scripts.flags.no_hold)
     }

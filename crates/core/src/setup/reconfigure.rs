@@ -46,6 +46,7 @@ impl Cluster {
         }
 
         self.emit(Effect::SettingsChanged(earlier.clone()));
+        self.pull_triggers(sluice_model::TriggerEvents::RECONFIG);
         self.emit(Effect::Log(Note::Reconfigured));
         for (node, spec) in config.nodes.iter().enumerate() {
             if let Some((was, before)) = earlier.node(&spec.name).zip(inventory.find(&spec.name)) {

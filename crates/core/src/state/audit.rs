@@ -29,6 +29,9 @@ impl Cluster {
         keys.extend(self.calendar.iter().map(|reserved| RecordKey::Reservation(reserved.reservation.name.clone())));
         keys.extend(self.registry.entries().map(|entry| RecordKey::Registry(entry.key())));
         keys.extend(self.accounts.past.keys().copied().map(RecordKey::Usage));
+        keys.extend(self.triggers.all.keys().copied().map(RecordKey::Trigger));
+        keys.extend(self.crontabs.keys().copied().map(RecordKey::Crontab));
+        keys.extend(self.completions.keys().copied().map(RecordKey::Completion));
         keys.extend(self.receipts.ids().map(RecordKey::Receipt));
         keys.into_iter().filter_map(|key| self.record(&key).map(|record| (key, record))).collect()
     }

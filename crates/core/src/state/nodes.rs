@@ -14,6 +14,7 @@ use sluice_model::{
 use sluice_scheduler::{Holding, Inventory, NodeIndex, NodeSet, PowerMap, Wake};
 
 use super::Timer;
+use crate::extensions::features::active_features;
 use crate::{Cluster, Effect, Note, Recovery};
 
 #[derive(Clone, Debug)]
@@ -230,12 +231,13 @@ fn inventory(config: &Config, states: &Vector<NodeState>, topologies: &[Topology
                 state.status.gres.as_ref().and_then(|reported| configured.accept_gres(&promised, reported).ok());
             spec.gres = accepted.unwrap_or(promised);
             let spec = state.machine.as_ref().and_then(|machine| spec.overridden_by(machine)).unwrap_or(spec);
-            let active_features = overrides.active_features.unwrap_or_else(|| spec.features.clone());
+            let active_features = active_features(&config.helpers, &spec, &state.status);
             (spec.into(), active_features)
         }),
         &config.resources,
         topologies,
     )
+    .with_switchable_features(|feature| config.helpers.can_switch(feature))
 }
 
 impl Cluster {
@@ -260,11 +262,13 @@ impl Cluster {
         self.journal.has_changed_nodes = true;
         self.nodes.has_news |= state.status.gres != before.gres || specialised(state) != specialised_before;
         self.nodes.has_news |= state.status.claim != before.claim;
+        self.nodes.has_news |= state.status.switched_features != before.switched_features;
         let (status, presence) = (state.status.clone(), state.presence);
         if status != before {
             self.changed(RecordKey::Node(status.name.clone()));
             self.timers.set(Timer::NodeResume(node), status.resume_at);
             self.note_node(node, &before, &status);
+            self.follow_node_with_triggers(node, &before, &status);
         }
         match (is_open(&before), is_open(&status), &status.reason) {
             (true, false, Some(why)) => {

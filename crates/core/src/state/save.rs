@@ -1,7 +1,7 @@
 //! The one way in which a job's record changes. Whatever follows from the records is kept in step here.
 
 use sluice_model::message::Transition;
-use sluice_model::{BlobId, Job, JobId, JobKind, RecordKey, Shared, Text, Write};
+use sluice_model::{BlobId, BufferStage, Job, JobId, JobKind, RecordKey, Shared, Text, Write};
 use sluice_scheduler::{Holding, Wake};
 
 use super::Timer;
@@ -25,9 +25,13 @@ impl Cluster {
     pub(crate) fn save(&mut self, mut job: Job) {
         if job.is_pending() {
             self.drop_lost_reservations(&mut job);
-            let has_begun = job.request().begin.is_none_or(|begin| begin <= self.now);
-            let is_free = job.hold.is_none() && job.awaited.is_none() && has_begun;
-            job.eligible = is_free.then(|| job.eligible.unwrap_or(self.now));
+        }
+        let has_begun = job.request().begin.is_none_or(|begin| begin <= self.now);
+        let is_free = job.hold.is_none() && job.awaited.is_none() && has_begun;
+        self.follow_with_buffer(&mut job, is_free);
+        if job.is_pending() {
+            let is_staged = job.buffer_stage().is_none_or(|stage| stage == BufferStage::StagedIn);
+            job.eligible = (is_free && is_staged).then(|| job.eligible.unwrap_or(self.now));
             job.accrual = self.accrual_of(&job);
         }
         let before = self.jobs.get(job.id).cloned();
@@ -42,6 +46,7 @@ impl Cluster {
         self.changed(RecordKey::Job(after.id));
         self.replace_job(before.as_deref(), Some(after.clone()));
         self.stir_dependants(before.as_deref(), &after);
+        self.follow_job_with_triggers(before.as_deref(), &after);
     }
 
     pub(crate) fn delete(&mut self, id: JobId) {
@@ -81,6 +86,7 @@ impl Cluster {
             self.queue.reconsider(leader);
         }
         self.follow_blobs(before, after);
+        self.buffers.follow(before, after);
         self.follow_memberships(id, before, after);
         self.follow_specs(before, after);
         self.timers.set(Timer::Job(id), after.and_then(|job| self.next_alarm(job)));

@@ -27,6 +27,7 @@ pub(crate) enum Timer {
     TimeSlice,
     /// The next moment that matters to any of them.
     Reservations,
+    Trigger(u32),
     Accounts(crate::accounts::Chore),
 }
 

@@ -18,7 +18,7 @@ pub(crate) mod update_nodes;
 pub(crate) mod vet;
 
 use sluice_model::grammar::JobRef;
-use sluice_model::message::{JobFilter, JobVerb};
+use sluice_model::message::{JobFilter, JobVerb, JobView};
 use sluice_model::{Cause, Hold, Job, Refusal, StepId};
 
 use crate::read::{Pick, distinct};
@@ -35,7 +35,7 @@ pub(crate) fn control(
     verb: &JobVerb,
 ) -> Result<Vec<(JobRef, Refusal)>, Refusal> {
     let selector = cluster.selector(caller, filter)?;
-    if let JobVerb::Update(edits) = verb {
+    if let JobVerb::Update(edits) | JobVerb::RuledUpdate(edits, _) = verb {
         cluster.check_update(caller, filter, edits)?;
     }
     let mut refused = Vec::new();
@@ -67,6 +67,21 @@ pub(crate) fn control(
     Ok(refused)
 }
 
+impl Cluster {
+    /// The records that a verb with this filter would change, if the caller may.
+    pub fn jobs_to_change(&self, caller: &Caller, filter: &JobFilter, most: usize) -> Result<Vec<JobView>, Refusal> {
+        let (selector, named) = (self.selector(caller, filter)?, distinct(&filter.jobs));
+        let picks: Box<dyn Iterator<Item = Pick>> = match named.is_empty() {
+            true => Box::new(self.pick_unfinished(selector)),
+            false => {
+                Box::new(named.iter().flat_map(|it| self.pick_named(it)).filter(|pick| selector.passes(&pick.job)))
+            }
+        };
+        let own = picks.filter(|pick| pick.step.is_none() && self.oversees(caller, &pick.job));
+        Ok(own.take(most).map(|pick| self.job_view(pick.job)).collect())
+    }
+}
+
 fn named_picks(cluster: &Cluster, caller: &Caller, named: &JobRef, verb: &JobVerb) -> Result<Vec<Pick>, Cause> {
     let mut picks: Vec<Pick> = cluster.pick_named(named).collect();
     let first = picks.first().ok_or(Cause::InvalidJobId)?.job.clone();
@@ -86,9 +101,11 @@ fn named_picks(cluster: &Cluster, caller: &Caller, named: &JobRef, verb: &JobVer
         match verb {
             _ if named.step.is_some() => picks.retain(|pick| cluster.has_step(&pick.job, named.step)),
             JobVerb::Requeue(..) | JobVerb::Suspend | JobVerb::Resume if !is_whole => return Err(Cause::LoneComponent),
-            JobVerb::Cancel if first.is_pending() && !first.leads() => return Err(Cause::LoneComponent),
+            JobVerb::Cancel | JobVerb::CancelWith(_) if first.is_pending() && !first.leads() => {
+                return Err(Cause::LoneComponent);
+            }
             // The others follow the first.
-            JobVerb::Cancel | JobVerb::Requeue(..) | JobVerb::Notify(_) => picks.truncate(1),
+            JobVerb::Cancel | JobVerb::CancelWith(_) | JobVerb::Requeue(..) | JobVerb::Notify(_) => picks.truncate(1),
             _ => {}
         }
         if picks.is_empty() {
@@ -115,12 +132,18 @@ fn missing_tasks(cluster: &Cluster, named: &JobRef) -> Option<JobRef> {
 /// Slurm has two ways of saying that a job is someone else's.
 fn stranger(verb: &JobVerb) -> Cause {
     match verb {
-        JobVerb::Cancel | JobVerb::Signal(..) | JobVerb::Requeue(..) | JobVerb::Suspend | JobVerb::Resume => {
-            Cause::AccessDenied
-        }
-        JobVerb::Hold | JobVerb::UserHold | JobVerb::Release | JobVerb::Update(_) | JobVerb::Notify(_) => {
-            Cause::InvalidUser
-        }
+        JobVerb::Cancel
+        | JobVerb::CancelWith(_)
+        | JobVerb::Signal(..)
+        | JobVerb::Requeue(..)
+        | JobVerb::Suspend
+        | JobVerb::Resume => Cause::AccessDenied,
+        JobVerb::Hold
+        | JobVerb::UserHold
+        | JobVerb::Release
+        | JobVerb::Update(_)
+        | JobVerb::RuledUpdate(..)
+        | JobVerb::Notify(_) => Cause::InvalidUser,
     }
 }
 
@@ -135,17 +158,23 @@ fn apply(cluster: &mut Cluster, caller: &Caller, pick: &Pick, verb: &JobVerb) ->
     if let Some(number) = pick.step {
         let Some(run) = job.run() else { return if job.has_ended() { Err(Cause::AlreadyDone.into()) } else { Ok(()) } };
         return cluster.parts_of(StepId { run: run.id, number }).into_iter().try_for_each(|step| match verb {
-            JobVerb::Cancel => cancel::cancel_step(cluster, caller, &job, step),
+            JobVerb::Cancel | JobVerb::CancelWith(_) => cancel::cancel_step(cluster, caller, &job, step),
             JobVerb::Signal(signal, _) => signal::signal_step(cluster, &job, step, *signal),
-            JobVerb::Update(edits) => update::update_step(cluster, step, edits),
+            JobVerb::Update(edits) | JobVerb::RuledUpdate(edits, _) => update::update_step(cluster, step, edits),
             _ => Err(Cause::InvalidJobId.into()),
         });
     }
     let tasks = pick.tasks.as_ref();
     match verb {
-        JobVerb::Cancel => cancel::cancel(cluster, caller, job, tasks),
+        JobVerb::Cancel => cancel::cancel(cluster, caller, job, tasks, Default::default()),
+        JobVerb::CancelWith(options) => cancel::cancel(cluster, caller, job, tasks, *options),
+        JobVerb::RuledUpdate(edits, rulings) => {
+            // The script may have passed the caller's own edits on as its.
+            edits.iter().try_for_each(|edit| update::check_rights(caller, edit))?;
+            update::update_as_ruled(cluster, caller, job, tasks, rulings)
+        }
         JobVerb::Signal(signal, _) if job.is_pending() && *signal == sluice_model::grammar::Signal::KILL => {
-            cancel::cancel(cluster, caller, job, tasks)
+            cancel::cancel(cluster, caller, job, tasks, Default::default())
         }
         JobVerb::Signal(signal, target) => signal::signal(cluster, &job, *signal, *target),
         JobVerb::Hold if caller.is_operator() => hold::hold(cluster, caller, job, tasks, Hold::Admin),

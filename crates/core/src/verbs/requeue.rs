@@ -16,7 +16,7 @@ pub(super) fn requeue(
 ) -> Result<(), Refusal> {
     match &job.phase {
         Phase::Completing(..) | Phase::Ended(..) if scope == RequeueScope::Incomplete => return Ok(()),
-        Phase::Pending => return Err(Cause::JobPending.into()),
+        Phase::Pending => return skip_cron_turn(cluster, job),
         _ if !job.is_batch() => return Err(Cause::BatchOnly.into()),
         _ if !cluster.may_requeue(&job) => return Err(Cause::Disabled.into()),
         Phase::Ended(..) if cluster.jobs.count() + job.count() > cluster.job_capacity() + 1 => {
@@ -35,6 +35,13 @@ pub(super) fn requeue(
     check_submit_limits(cluster, &job, tasks)?;
     cluster.end_other_components(&job, Outcome::Requeued, None);
     records_for(cluster, job, tasks).into_iter().for_each(|job| cluster.requeue_ended(Job { hold, ..job }));
+    Ok(())
+}
+
+fn skip_cron_turn(cluster: &mut Cluster, mut job: Job) -> Result<(), Refusal> {
+    let next = cluster.next_cron_time(&job, job.request().begin.unwrap_or_default().max(cluster.now));
+    job.spec.make_mut().request.begin = Some(next.ok_or(Cause::JobPending)?);
+    cluster.save(job);
     Ok(())
 }
 

@@ -13,7 +13,7 @@ pub(super) fn signal(cluster: &mut Cluster, job: &Job, signal: Signal, target: S
         Phase::Completing(..) | Phase::Ended(..) => return Err(Cause::AlreadyDone.into()),
     };
     // A signal is not kept for a node that is away or a script that has not begun, so the caller has to know.
-    let has_begun = run.prologs.as_ref().is_none_or(|prologs| !prologs.on_controller && !prologs.script_waits);
+    let has_begun = run.prologs.as_ref().is_none_or(|prologs| !prologs.await_controller() && !prologs.script_waits);
     if !has_begun
         || run.suspended_since.is_some()
         || run.held().any(|(_, share)| !cluster.nodes.is_connected(&share.node))

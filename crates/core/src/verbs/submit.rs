@@ -13,12 +13,13 @@ use crate::{Attendance, Attended, Caller, Cluster, Effect, Note};
 
 /// Well above what `execve` takes.
 const MAX_ENVIRONMENT_SIZE: usize = 16 << 20;
-pub(super) const MAX_COMPONENTS: usize = 128;
+pub const MAX_COMPONENTS: usize = 128;
 
 /// The job belongs to `caller.user`: for `--uid`, the controller has put that user there.
 pub(crate) fn submit(cluster: &mut Cluster, caller: &Caller, submission: Submission) -> Result<JobId, Refusal> {
     let Submission { request, components, kind, immediate, .. } = submission;
     cluster.check_history_backlog()?;
+    cluster.check_completion_backlog()?;
     if components.len() >= MAX_COMPONENTS {
         return Err(Cause::InvalidArgument.because(format!("A job can have {MAX_COMPONENTS} components at most")));
     }
@@ -93,15 +94,11 @@ fn accept(
         crate::power::reboot::before_job(cluster, caller, &mut request)?;
     }
     let fit = if request.hold { Fit::Later } else { Fit::Now };
+    let hold = if request.is_vouched_for && request.priority == Some(0) { Hold::Admin } else { Hold::User };
     apply_defaults(cluster, caller, &mut request, fit)?;
     let is_held = request.priority.take_if(|priority| *priority == 0).is_some() || request.hold;
     let awaited = request.dependencies.take().map(|terms| cluster.accept_dependencies(&terms)).transpose()?.flatten();
-    Ok(Accepted {
-        hold: is_held.then_some(Hold::User),
-        awaited,
-        array: request.array.take().map(|spec| *spec),
-        request,
-    })
+    Ok(Accepted { hold: is_held.then_some(hold), awaited, array: request.array.take().map(|spec| *spec), request })
 }
 
 fn start_or_withdraw(cluster: &mut Cluster, id: JobId) -> Result<(), Refusal> {
@@ -133,15 +130,11 @@ pub(crate) fn apply_defaults(
     request: &mut JobRequest,
     fit: Fit,
 ) -> Result<(), Refusal> {
-    if !caller.is_operator() {
-        if request.nice.is_some_and(|nice| nice < 0) {
-            return Err(Cause::InvalidNice.into());
-        }
-        request.site_factor = None;
-        request.priority.take_if(|priority| *priority > 0);
+    if !std::mem::take(&mut request.is_vouched_for) {
+        caller.keep_to_rights(request)?;
     }
-    if request.admin_comment.is_some() && !caller.is_administrator() {
-        return Err(Cause::AccessDenied.into());
+    if request.extras().burst_buffer.is_some() && cluster.config.buffers.is_none() {
+        return Err(Cause::InvalidBuffer.because("this cluster has no BurstBufferType"));
     }
     request.has_default_account = request.account.is_none();
     request.has_default_partition = request.partitions.is_empty();

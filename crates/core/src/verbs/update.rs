@@ -1,14 +1,16 @@
 //! `scontrol update` of a job or a step. The edits are made to a copy, which is saved only if all of them hold.
 
+use std::collections::BTreeMap;
+
 use sluice_model::accounting::Waivers;
 use sluice_model::grammar::{Dependency, TaskSet, TimeLimit};
-use sluice_model::message::{Adjustment, JobEdit};
-use sluice_model::{Cause, Hold, Job, JobRequest, Phase, Refusal, Step, StepId};
+use sluice_model::message::{Adjustment, JobEdit, Ruling};
+use sluice_model::{Cause, Hold, Job, JobId, JobRequest, Phase, Refusal, Step, StepId};
 
 use super::relicense::relicense;
 use super::vet::{Fit, check_texts, vet};
 use super::{records_for, shrink};
-use crate::{Caller, Cluster};
+use crate::{Caller, Cluster, Role};
 
 pub(super) fn update(
     cluster: &mut Cluster,
@@ -44,16 +46,36 @@ pub(super) fn update(
     Ok(())
 }
 
+/// With what `job_submit.lua` has made of the edits for this record, or for the one that it was split from since.
+pub(super) fn update_as_ruled(
+    cluster: &mut Cluster,
+    caller: &Caller,
+    job: Job,
+    tasks: Option<&TaskSet>,
+    rulings: &BTreeMap<JobId, Result<Ruling, Refusal>>,
+) -> Result<(), Refusal> {
+    let ruling = rulings.get(&job.id).or_else(|| rulings.get(&job.array.as_ref()?.array));
+    let Ruling { edits, privileged } = ruling.ok_or(Cause::JobChanging)?.as_ref().map_err(Refusal::clone)?;
+    let site = Caller { role: Role::Root, ..caller.clone() };
+    edited(cluster, caller, job.clone(), edits).and_then(|trial| edited(cluster, &site, trial, privileged))?;
+    for job in records_for(cluster, job, tasks) {
+        let id = job.id;
+        update(cluster, caller, job, None, edits)?;
+        cluster.jobs.copy(id).map_or(Ok(()), |job| update(cluster, &site, job, None, privileged))?;
+    }
+    Ok(())
+}
+
 fn edited(cluster: &Cluster, caller: &Caller, mut job: Job, edits: &[JobEdit]) -> Result<Job, Refusal> {
     if job.ending().is_some() {
         return Err(Cause::JobFinished.into());
     }
+    if job.request().extras().cron.is_some() {
+        return Err(Cause::CronJobFixed.into());
+    }
     let before = job.spec.clone();
     for edit in edits {
-        let is_for_administrators = matches!(edit, JobEdit::AdminComment(_));
-        if (is_for_operators(edit) && !caller.is_operator()) || (is_for_administrators && !caller.is_administrator()) {
-            return Err(Cause::AccessDenied.into());
-        }
+        check_rights(caller, edit)?;
         edit_job(cluster, caller, &mut job, edit)?;
         cluster.follow_edit_of_charge(caller, &mut job, edit)?;
     }
@@ -101,8 +123,15 @@ fn bears_on_scheduling<'a>(cluster: &Cluster, request: &'a JobRequest) -> impl P
     (partitions, resources, time_limit, time_min, deadline, reservations, account, qos)
 }
 
-fn is_for_operators(edit: &JobEdit) -> bool {
-    matches!(edit, JobEdit::Deadline(_) | JobEdit::Contiguous(true) | JobEdit::Nice(..0) | JobEdit::SiteFactor(_))
+pub(super) fn check_rights(caller: &Caller, edit: &JobEdit) -> Result<(), Cause> {
+    let is_allowed = match edit {
+        JobEdit::AdminComment(_) => caller.is_administrator(),
+        JobEdit::Deadline(_) | JobEdit::Contiguous(true) | JobEdit::Nice(..0) | JobEdit::SiteFactor(_) => {
+            caller.is_operator()
+        }
+        _ => true,
+    };
+    if is_allowed { Ok(()) } else { Err(Cause::AccessDenied) }
 }
 
 fn edit_job(cluster: &Cluster, caller: &Caller, job: &mut Job, edit: &JobEdit) -> Result<(), Refusal> {

@@ -13,6 +13,7 @@ use crate::{Caller, Cluster, Role};
 
 /// For a name, a comment or a path. Linux's longest path has 4,096 bytes.
 const MAX_TEXT_SIZE: usize = 16 << 10;
+const MAX_EXTRAS_SIZE: usize = 96 << 10;
 const MAX_PARTITIONS: usize = 256;
 /// Of a name in a refusal, which may be repeated for each job.
 const MAX_QUOTED: usize = 255;
@@ -31,7 +32,14 @@ pub(crate) fn vet(cluster: &Cluster, caller: &Caller, request: &mut JobRequest, 
     cluster.admit_to_reservations(&caller.user, request)?;
     let pools = named_pools(cluster, &request.partitions)?;
     cluster.charge(&caller.user, request, &pools)?;
+    cluster.label(&caller.user, request)?;
+    let buffer =
+        request.extras().burst_buffer.as_ref().map(|it| sluice_model::grammar::Megabytes(it.size.div_ceil(1 << 20)));
+    if buffer != request.resources.buffer {
+        request.resources.make_mut().buffer = buffer;
+    }
     check_names(cluster, request)?;
+    cluster.vet_features(&caller.user, request)?;
     request.resources.gres.check_names(|name| cluster.settings().gres.knows(name))?;
     request.resources.check_gres_counts()?;
     check_times(cluster, request)?;
@@ -89,6 +97,8 @@ pub(super) fn check_texts(request: &JobRequest, settings: &Settings) -> Result<(
         ("The extra text", request.extra.as_ref()),
         ("The mail address", request.mail_user.as_ref()),
         ("The network", request.network.as_ref()),
+        ("The container's path", request.extras().container.as_ref()),
+        ("The container's id", request.extras().container_id.as_ref()),
     ];
     for (what, text) in texts {
         let text = text.map_or(&[][..], Text::as_bytes);
@@ -101,6 +111,11 @@ pub(super) fn check_texts(request: &JobRequest, settings: &Settings) -> Result<(
         check_length(what, name.as_deref().unwrap_or_default().as_bytes())?;
     }
     check_resources(&request.resources)?;
+    check_size("What the extensions ask for", encoded_size(request.extras()), MAX_EXTRAS_SIZE)?;
+    let is_no_name = |name: &Text| name.contains(&0) || name.contains(&b'=');
+    if request.extras().control_variables.iter().any(|(name, _)| is_no_name(name)) {
+        return Err(Cause::InvalidArgument.because("The name of a SPANK variable has = or a zero byte in it"));
+    }
     let arguments = launch.arguments.iter().map(|argument| argument.len() + 1).sum();
     check_size("The list of arguments", arguments, settings.max_submit_line_size)?;
     check_size("The list of limits", launch.inherited.limits.len(), sluice_model::ProcessLimit::ALL.len())?;
@@ -122,6 +137,7 @@ pub(super) fn check_resources(resources: &ResourceRequest) -> Result<(), Refusal
     let sizes = [
         ("The list of node counts", nodes.as_ref().and_then(|count| count.sizes.as_ref()).map(encoded_size)),
         ("The list of GPUs", gres.gpus_per_node.as_ref().map(|typed| typed.len())),
+        ("The MCS label", resources.mcs_label.as_ref().map(|label| label.len())),
         ("The binding", gres.binding.as_ref().map(encoded_size)),
     ];
     sizes.into_iter().try_for_each(|(what, size)| check_size(what, size.unwrap_or(0), MAX_TEXT_SIZE))?;

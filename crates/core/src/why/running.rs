@@ -37,8 +37,9 @@ impl Cluster {
 
     pub(super) fn words_for_completing(&self, run: &Run) -> Vec<String> {
         let nodes = nodes_where(run, |_| true);
-        let epilog = if self.settings().scripts.epilog.are_set() { ", or the Epilog has not ended" } else { "" };
+        let epilog = if self.config.has_node_epilog() { ", or the Epilog has not ended" } else { "" };
         let cause = match nodes.is_empty() {
+            true if !run.awaits_controller_epilog => "It has ended, and its burst buffer is being staged out.".into(),
             true => "It has ended, and waits for EpilogSlurmctld.".into(),
             false => format!("It has ended, but on {nodes} its processes are not gone yet{epilog}."),
         };

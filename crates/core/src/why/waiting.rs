@@ -177,6 +177,14 @@ impl Cluster {
                     listed(held.map(|it| it.reference()))
                 )
             }
+            Reason::BufferResources => match request.extras().burst_buffer.as_ref().and_then(|it| it.pool.as_ref()) {
+                Some(pool) if job.buffer_stage() == Some(sluice_model::BufferStage::Queued) => {
+                    format!("It waits for its turn, and for room, in the burst buffer's pool {pool}.")
+                }
+                _ => "It waits for its turn to get a burst buffer.".into(),
+            },
+            Reason::BufferStageIn => "Its data is being staged into its burst buffer.".into(),
+            Reason::BufferFailed(failure) => format!("Its burst buffer has failed, so it is held: {failure}"),
             Reason::None => "The scheduler has yet to look at it.".into(),
             // No job waits for these.
             Reason::Prolog

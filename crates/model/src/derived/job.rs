@@ -122,17 +122,23 @@ impl JobView {
         self.job.run().and_then(|run| run.worst_step_exit).unwrap_or(Exit::SUCCESS)
     }
 
-    /// `OK`, `YES`, `NO`, `USER` or `TOPO`.
+    /// `OK`, `YES`, `NO`, `USER`, `MCS` or `TOPO`.
     pub fn over_subscribe(&self) -> &'static str {
         match (self.job.request().resources.sharing, self.partition_sharing) {
             _ if self.job.request().resources.set_aside.is_some() => "NO",
             (Some(Sharing::Exclusive), _) | (_, Some(OverSubscribe::Exclusive)) => "NO",
             (Some(Sharing::ExclusiveUser), _) => "USER",
+            (Some(Sharing::ExclusiveMcs), _) => "MCS",
             (Some(Sharing::ExclusiveTopo), _) => "TOPO",
             _ if self.job.run().is_some_and(|run| !run.allocation.blockade.is_empty()) => "TOPO",
             (Some(Sharing::Oversubscribe), _) | (None, Some(OverSubscribe::Force(_))) => "YES",
             (None, _) => "OK",
         }
+    }
+
+    /// What the controller has to say of the job.
+    pub fn system_comment(&self) -> Option<&crate::Text> {
+        self.job.buffer.as_ref()?.failure.as_ref()
     }
 
     /// `TresPerTask`: `cpu=2,gres/gpu=1`, of the options that were given.

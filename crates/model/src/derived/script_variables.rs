@@ -4,7 +4,7 @@
 use crate::derived::Stream;
 use crate::grammar::{Licences, RepeatedCounts};
 use crate::message::JobView;
-use crate::{Environment, Exit, Text};
+use crate::{Environment, Extras, Text};
 
 /// `exec` fails on a variable of 128 KiB, and a user must not be able to make a prolog fail.
 const LONGEST_VALUE: usize = 120 << 10;
@@ -19,6 +19,13 @@ pub enum ScriptKind {
 pub enum ScriptHost {
     Controller,
     Node,
+}
+
+impl Environment {
+    /// With each value cut to what a program can be started with.
+    pub fn passable(&self) -> Self {
+        self.iter().map(|(name, value)| (name.clone(), passable(value))).collect()
+    }
 }
 
 impl JobView {
@@ -45,11 +52,11 @@ impl JobView {
         }
         if kind == ScriptKind::Epilog {
             variables.set_some("SLURM_JOB_END_TIME", self.job.ending().map(|ending| ending.at.seconds()));
-            variables.set("SLURM_JOB_EXIT_CODE", wait_status(self.exit_code()));
+            variables.set("SLURM_JOB_EXIT_CODE", self.exit_code().wait_status());
             variables.set("SLURM_JOB_EXIT_CODE2", self.exit_code());
-            variables.set("SLURM_JOB_DERIVED_EC", wait_status(self.derived_exit_code()));
+            variables.set("SLURM_JOB_DERIVED_EC", self.derived_exit_code().wait_status());
         }
-        variables.iter().map(|(name, value)| (name.clone(), passable(value))).collect()
+        variables.passable()
     }
 
     fn describe_request(&self, variables: &mut Environment) {
@@ -74,6 +81,9 @@ impl JobView {
             ("SLURM_JOB_STDERR", path(Stream::Error)),
         ];
         variables.extend(texts.into_iter().filter_map(|(name, text)| Some((name, text?))));
+        let prefixed =
+            |(name, value): (&Text, &Text)| ([Extras::CONTROL_PREFIX.as_bytes(), name].concat(), value.clone());
+        variables.extend(request.extras().control_variables.iter().map(prefixed));
     }
 
     fn describe_run(&self, variables: &mut Environment) {
@@ -100,14 +110,6 @@ impl JobView {
         if let Some(component) = job.component {
             variables.set_both(["SLURM_HET_JOB_OFFSET", "SLURM_PACK_JOB_OFFSET"], component.offset);
         }
-    }
-}
-
-/// As `wait` returns it.
-fn wait_status(exit: Exit) -> i32 {
-    match exit {
-        Exit::Code(code) => i32::from(code) << 8,
-        Exit::Signal(signal) => signal.0,
     }
 }
 

@@ -59,6 +59,20 @@ impl Constraint {
 }
 
 impl FeatureExpr {
+    /// Each set of features that is enough. `None` if there are more than anyone means.
+    pub fn choices(&self) -> Option<Vec<Vec<&Name>>> {
+        const MOST_CHOICES: usize = 64;
+        let choices = match self {
+            Self::Feature(name) => vec![vec![name]],
+            Self::Any(parts) => parts.iter().map(Self::choices).collect::<Option<Vec<_>>>()?.concat(),
+            Self::All(parts) => parts.iter().try_fold(vec![Vec::new()], |earlier: Vec<Vec<&Name>>, part| {
+                let more = part.choices().filter(|more| earlier.len() * more.len() <= MOST_CHOICES)?;
+                Some(earlier.iter().flat_map(|one| more.iter().map(move |other| [&one[..], other].concat())).collect())
+            })?,
+        };
+        (choices.len() <= MOST_CHOICES).then_some(choices)
+    }
+
     /// Whether a node satisfies it, given which features the node has.
     pub fn matches(&self, has: &impl Fn(&Name) -> bool) -> bool {
         match self {

@@ -4,6 +4,7 @@
 
 mod array;
 mod binding;
+mod capacity;
 mod constraint;
 mod counts;
 mod dependency;
@@ -22,6 +23,7 @@ mod mail;
 mod memory;
 mod moment;
 mod node_count;
+mod profile;
 mod sampling;
 mod signal;
 mod signal_words;
@@ -34,6 +36,7 @@ pub use binding::{
     BindError, BindForm, BindList, BindUnit, CpuBind, CpuBindKind, MAX_BIND_LIST, MAX_BIND_PLACES, MemBind,
     MemBindKind, mask_digits,
 };
+pub use capacity::Capacity;
 pub use constraint::{Constraint, FeatureExpr, MAX_CONSTRAINT_DEPTH, MAX_CONSTRAINT_LENGTH};
 pub use counts::RepeatedCounts;
 pub use dependency::{Dependencies, Dependency, DependencyKind, Join, MAX_DEPENDENCIES};
@@ -52,6 +55,7 @@ pub use mail::MailTypes;
 pub use memory::Megabytes;
 pub use moment::{parse_moment, parse_moment_of_today};
 pub use node_count::NodeCount;
+pub use profile::Profile;
 pub use sampling::SamplingIntervals;
 pub use signal::{Signal, WarningSignal, WarningTarget};
 pub use task_set::{MAX_TASK_INDEX, TaskSet};

@@ -127,7 +127,7 @@ mod tests {
     /// A million jobs pay a megabyte for each byte here. A field that few jobs set belongs behind a pointer.
     #[test]
     fn the_records_of_a_job_stay_small() {
-        assert!(size_of::<JobSpec>() <= 368, "{}", size_of::<JobSpec>());
-        assert!(size_of::<Job>() <= 208, "{}", size_of::<Job>());
+        assert!(size_of::<JobSpec>() <= 376, "{}", size_of::<JobSpec>());
+        assert!(size_of::<Job>() <= 216, "{}", size_of::<Job>());
     }
 }

@@ -84,6 +84,7 @@ fn edit_resources(resources: &mut ResourceRequest, edit: JobEdit) -> bool {
             (limit.leaves, limit.patience) = (leaves, patience.unwrap_or(limit.patience));
         }
         JobEdit::SwitchWait(patience) => resources.switches.get_or_insert_default().patience = patience,
+        JobEdit::McsLabel(label) => resources.mcs_label = label,
         JobEdit::SetAside(amount) => resources.set_aside = amount,
         _ => return false,
     }

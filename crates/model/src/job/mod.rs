@@ -9,6 +9,7 @@
 mod array;
 mod commons;
 mod edit;
+mod extras;
 mod prologs;
 mod request;
 mod run;
@@ -21,6 +22,7 @@ use minicbor::{Decode, Encode};
 
 pub use array::{Array, ArrayPart, ArrayTasks};
 pub use commons::Commons;
+pub use extras::Extras;
 pub use prologs::Prologs;
 pub use request::{Inherited, JobRequest, LaunchRequest, OpenMode, Origin, ProcessLimit, ResourceRequest, Sharing};
 pub use run::{Allocation, NodeShare, Run};
@@ -30,7 +32,7 @@ pub use trail::{JobTrail, RunTrail};
 pub use variables::{Environment, component_variable, describes_job};
 
 use crate::grammar::{Dependency, Join, TaskSet};
-use crate::{BlobId, Gid, JobId, Name, Shared, Timestamp, Uid};
+use crate::{BlobId, Buffer, BufferStage, Gid, JobId, Name, Shared, Timestamp, Uid};
 
 /// In the store, `Spec` is the id of a record of its own.
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -70,6 +72,8 @@ pub struct Job<Spec = Shared<JobSpec>> {
     /// `None` where no limit keeps it from ageing as soon as it is eligible.
     #[n(70)]
     pub accrual: Option<crate::accounting::Accrual>,
+    #[n(220)]
+    pub buffer: Option<Shared<Buffer>>,
 }
 
 /// A job's place in a heterogeneous job, whose components have consecutive ids and start together.
@@ -199,6 +203,7 @@ impl<Spec> Job<Spec> {
             last_exit,
             trail,
             accrual,
+            buffer,
         } = self;
         Job {
             id,
@@ -215,6 +220,7 @@ impl<Spec> Job<Spec> {
             last_exit,
             trail,
             accrual,
+            buffer,
         }
     }
 
@@ -239,6 +245,7 @@ impl Job {
             eligible,
             restarts: 0,
             accrual: None,
+            buffer: None,
             arrival: 0,
             component,
             last_exit,
@@ -312,9 +319,14 @@ impl Job {
             Phase::Running(run) if run.is_stopped => JobState::Stopped,
             Phase::Running(run) if run.is_configuring() => JobState::Configuring,
             Phase::Running(_) => JobState::Running,
+            Phase::Completing(..) if self.buffer_stage() == Some(BufferStage::StagingOut) => JobState::StageOut,
             Phase::Completing(..) => JobState::Completing,
             Phase::Ended(_, ending) => ending.outcome.state(),
         }
+    }
+
+    pub fn buffer_stage(&self) -> Option<BufferStage> {
+        self.buffer.as_ref().map(|buffer| buffer.stage)
     }
 
     /// The one partition that the job ran in, or else all that it may run in.

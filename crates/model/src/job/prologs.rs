@@ -25,14 +25,25 @@ pub struct Prologs {
     /// The run needs some of those to begin, and its time does not count yet.
     #[cbor(n(141), default)]
     pub awaits_boot: bool,
+    /// `slurm_bb_pre_run` is running.
+    #[cbor(n(220), default)]
+    pub awaits_buffer: bool,
 }
 
 impl Prologs {
+    pub fn await_controller(&self) -> bool {
+        self.on_controller || self.awaits_buffer
+    }
+
     pub fn are_running(&self) -> bool {
-        self.on_controller || !self.ordered.is_empty()
+        self.await_controller() || !self.ordered.is_empty()
     }
 
     pub fn are_over(&self) -> bool {
-        !self.on_controller && !self.script_waits && self.due.is_empty() && self.booting.is_empty() && !self.awaits_boot
+        !self.await_controller()
+            && !self.script_waits
+            && self.due.is_empty()
+            && self.booting.is_empty()
+            && !self.awaits_boot
     }
 }

@@ -93,6 +93,11 @@ pub struct JobRequest {
     /// `--no-kill`
     #[cbor(n(170), default)]
     pub outlives_nodes: bool,
+    #[n(220)]
+    pub extras: Option<Shared<super::Extras>>,
+    /// What only an operator may set in it is from `job_submit.lua`. It is never sent, so no client can claim it.
+    #[cbor(skip)]
+    pub is_vouched_for: bool,
 }
 
 impl JobRequest {
@@ -165,6 +170,14 @@ pub struct ResourceRequest {
     pub segment: Option<NonZeroU32>,
     #[n(32)]
     pub set_aside: Option<SetAside>,
+    #[n(220)]
+    pub mcs_label: Option<Name>,
+    /// The controller sets it: nodes may be rebooted to give the job its features.
+    #[cbor(n(221), default)]
+    pub switches_features: bool,
+    /// The controller sets it too: the burst buffer as a TRES.
+    #[n(222)]
+    pub buffer: Option<Megabytes>,
 }
 
 impl ResourceRequest {
@@ -191,6 +204,8 @@ pub enum Sharing {
     Oversubscribe,
     #[n(3)]
     ExclusiveTopo,
+    #[n(4)]
+    ExclusiveMcs,
 }
 
 /// How the script is to be started.

@@ -101,7 +101,7 @@ impl Run {
 
     /// Whether it waits for `PrologSlurmctld`, or for nodes to boot.
     pub fn is_configuring(&self) -> bool {
-        self.prologs.as_ref().is_some_and(|prologs| prologs.on_controller || prologs.awaits_boot)
+        self.prologs.as_ref().is_some_and(|prologs| prologs.await_controller() || prologs.awaits_boot)
     }
 
     pub fn awaits_boot(&self) -> bool {
@@ -222,6 +222,13 @@ pub struct Allocation {
     /// With `--exclusive=topo`, all the nodes of its leaf switches or blocks.
     #[cbor(n(20), default)]
     pub blockade: HostList,
+    /// Only jobs with its MCS label may share the nodes.
+    #[cbor(n(220), default)]
+    pub reserved_for_label: bool,
+    #[n(221)]
+    pub mcs_label: Option<Name>,
+    #[n(222)]
+    pub buffer: Option<Megabytes>,
 }
 
 /// A job's part of one node.

@@ -162,6 +162,14 @@ impl Exit {
     /// Slurm's number, which no real signal has.
     pub const OUT_OF_MEMORY: Self = Self::Signal(Signal(125));
 
+    /// As `waitpid` gives it.
+    pub fn wait_status(self) -> i32 {
+        match self {
+            Self::Code(code) => i32::from(code) << 8,
+            Self::Signal(signal) => signal.0,
+        }
+    }
+
     /// As a shell reports it.
     pub fn shell_status(self) -> u8 {
         match self {

@@ -11,7 +11,7 @@ use crate::grammar::{Distribution, Licences, NodeDistribution, RepeatedCounts};
 use crate::{MemoryRule, Shared, Text};
 
 /// What follows `SLURM_` in the names that describe a job, a step or a task. A final `*` stands for any ending.
-const PARENT_VARIABLES: &str = "ARRAY_* CPU_BIND* CPUS_* DIST_PLANESIZE DISTRIBUTION GPUS* GTIDS HET_SIZE JOB_* JOBID \
+const PARENT_VARIABLES: &str = "ARRAY_* CONTAINER* CPU_BIND* CPUS_* DIST_PLANESIZE DISTRIBUTION GPUS* GTIDS HET_SIZE JOB_* JOBID \
     LABELIO LAUNCH_NODE_IPADDR LOCALID MEM_BIND* MEM_PER_* NNODES NODEID NODELIST NPROCS NTASKS* OPEN_MODE OVERCOMMIT \
     PACK_SIZE PRIO_PROCESS PROCID PTY_* RESTART_COUNT SHARDS_ON_NODE SRUN_COMM_* STEP_* STEPID STEPMGR SUBMIT_* TASK_PID TASKS_PER_NODE \
     THREADS_PER_CORE TOPOLOGY_ADDR* TRES_* UMASK UNBUFFEREDIO";
@@ -48,7 +48,7 @@ pub fn describes_job(name: &[u8]) -> bool {
     })
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Encode, Decode)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Encode, Decode)]
 #[cbor(transparent)]
 pub struct Environment(#[n(0)] BTreeMap<Text, Text>);
 
@@ -60,6 +60,11 @@ impl Environment {
     /// From `NAME=value` entries, each ended by a zero byte. Of two with one name, the later counts.
     pub fn from_block(block: &[u8]) -> Self {
         block.split(|&byte| byte == 0).filter_map(|entry| entry.split_once_str("=")).collect()
+    }
+
+    /// The reverse of `from_block`.
+    pub fn to_block(&self) -> Text {
+        bstr::concat(self.iter().flat_map(|(name, value)| [name, &b"="[..], value, b"\0"])).into()
     }
 
     pub fn get(&self, name: &str) -> Option<&Text> {
@@ -96,6 +101,7 @@ impl Environment {
 
     /// Sets the variables that a batch script, `salloc`'s command and the tasks of `srun`'s own allocation share.
     pub fn describe_job(&mut self, job: &Job, array: Option<&Array>, cluster_name: &str) {
+        self.describe_extras(job);
         let request = job.request();
         self.describe_owner_and_times(job);
         self.set("SLURM_CLUSTER_NAME", cluster_name);
@@ -249,6 +255,14 @@ impl Environment {
     pub fn set_both(&mut self, names: [&str; 2], value: impl Display) {
         let value = Text::from(value.to_string());
         self.extend(names.map(|name| (name, value.clone())));
+    }
+
+    fn describe_extras(&mut self, job: &Job) {
+        let extras = job.request().extras();
+        let texts = [("SLURM_CONTAINER", &extras.container), ("SLURM_CONTAINER_ID", &extras.container_id)];
+        self.extend(texts.into_iter().filter_map(|(name, text)| Some((name, text.clone()?))));
+        self.set_some("SLURM_PROFILE", extras.profile);
+        self.0.extend(job.buffer.iter().flat_map(|buffer| buffer.variables.0.clone()));
     }
 
     pub fn set_some(&mut self, name: &str, value: Option<impl Display>) {

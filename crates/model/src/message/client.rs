@@ -142,6 +142,16 @@ pub enum Query {
     /// Answered by `Reply::Token`, of the user who got the ticket.
     #[n(218)]
     Redeem(#[n(0)] Nonce),
+    #[n(220)]
+    Triggers,
+    /// Answered by `Reply::Script`, if the user has one.
+    #[n(221)]
+    Crontab(#[n(0)] Uid),
+    #[n(222)]
+    Buffers,
+    /// Answered by `Reply::Script`, with what `slurm_bb_get_status` makes of the arguments.
+    #[n(223)]
+    BufferStatus(#[n(0)] Vec<Text>),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -199,6 +209,26 @@ pub enum Change {
     /// Answered by `Reply::NodeClaimed`.
     #[n(124)]
     ClaimNode(#[n(0)] Box<super::ClaimRequest>),
+    #[n(220)]
+    SetTrigger(#[n(0)] Box<crate::TriggerRequest>),
+    #[n(221)]
+    ClearTriggers(#[n(0)] crate::TriggerFilter),
+    /// Answered by `Reply::Done`, or by `Reply::EntryRefused`.
+    #[n(222)]
+    SetCrontab(#[n(0)] Box<NewCrontab>),
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct NewCrontab {
+    #[n(0)]
+    pub owner: Uid,
+    /// `None` removes the table.
+    #[n(1)]
+    pub text: Option<Text>,
+    /// One for each entry.
+    #[n(2)]
+    pub jobs: Vec<Submission>,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -349,6 +379,16 @@ pub enum Reply {
     LiveUsage(#[n(0)] super::LiveUsage),
     #[n(217)]
     Ticket(#[n(0)] Nonce),
+    /// A line from the site's scripts for the user. Any number can come before a request's first reply.
+    #[n(220)]
+    Remark(#[n(0)] Text),
+    #[n(221)]
+    Trigger(#[n(0)] Shared<crate::Trigger>),
+    /// With the entry's place among `NewCrontab::jobs`. The old table stays.
+    #[n(222)]
+    EntryRefused(#[n(0)] u32, #[n(1)] Refusal),
+    #[n(223)]
+    Buffers(#[n(0)] Box<crate::BuffersView>),
 }
 
 /// Each watch starts from the present state, so that one can be made again after a broken connection.

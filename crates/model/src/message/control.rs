@@ -1,5 +1,6 @@
 //! Which jobs or nodes a command means, and what it wants done to them.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use super::Visibility;
 use crate::grammar::{
     Constraint, Dependencies, HostList, JobRef, Licences, MailTypes, Megabytes, NodeCount, Signal, TimeLimit,
 };
-use crate::{Hold, JobState, MemoryRule, Name, SetAside, Sharing, Text, Timestamp, Uid};
+use crate::{Hold, JobId, JobState, MemoryRule, Name, Refusal, SetAside, Sharing, Text, Timestamp, Uid};
 
 /// A job has to match every list that is not empty.
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
@@ -69,6 +70,32 @@ pub enum JobVerb {
     Update(#[n(0)] Vec<JobEdit>),
     #[n(9)]
     Notify(#[n(0)] Text),
+    #[n(220)]
+    CancelWith(#[n(0)] CancelOptions),
+    /// An `Update`, with what `job_submit.lua` has made of it for each record. Only the controller may send it.
+    #[n(221)]
+    RuledUpdate(#[n(0)] Vec<JobEdit>, #[n(1)] BTreeMap<JobId, Result<Ruling, Refusal>>),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct CancelOptions {
+    /// `--cron`
+    #[n(0)]
+    pub is_for_cron: bool,
+    /// `--hurry`
+    #[n(1)]
+    pub is_hurried: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]
+pub struct Ruling {
+    /// Made with the caller's rights.
+    #[n(0)]
+    pub edits: Vec<JobEdit>,
+    /// The script's own, which only an operator could make.
+    #[n(1)]
+    pub privileged: Vec<JobEdit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Encode, Decode)]
@@ -208,6 +235,8 @@ pub enum JobEdit {
     SetAside(#[n(0)] Option<SetAside>),
     #[n(50)]
     Gres(#[n(0)] crate::GresEdit),
+    #[n(220)]
+    McsLabel(#[n(0)] Option<Name>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]

@@ -52,6 +52,35 @@ pub enum NodeRequest {
     /// `sstat`. Answered by a `Measurement`, or by none if the step does not run here.
     #[n(10)]
     Measure(#[n(0)] StepId),
+    /// `pam_slurm_adopt`, from root. Answered by an `Adoption`.
+    #[n(220)]
+    Adopt(#[n(0)] Box<Login>),
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+#[cbor(map)]
+pub struct Login {
+    #[n(0)]
+    pub user: Shared<crate::User>,
+    /// The process whose descendants the session will be.
+    #[n(1)]
+    pub pid: i32,
+    /// Among several jobs.
+    #[n(2)]
+    pub takes_newest: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub enum Adoption {
+    /// With the file of the job's mount namespace.
+    #[n(0)]
+    Adopted(#[n(0)] JobId, #[n(1)] Option<Text>),
+    #[n(1)]
+    NoJob,
+    #[n(2)]
+    SeveralJobs,
+    #[n(3)]
+    Failed(#[n(0)] Text),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
@@ -108,6 +137,11 @@ pub struct TaskLaunch {
     pub sampling_interval: Option<u32>,
     #[cbor(n(25), default)]
     pub oom_kill_step: bool,
+    /// The absolute path of an OCI bundle.
+    #[n(220)]
+    pub container: Option<Text>,
+    #[n(221)]
+    pub profile: Option<crate::grammar::Profile>,
 }
 
 /// The programs that run before and after each task.

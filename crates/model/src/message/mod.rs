@@ -23,11 +23,13 @@ mod view;
 pub mod x11;
 
 pub use client::{
-    Change, Event, Grant, NodeAddress, Query, Reply, Request, ShutdownScope, SignedGrant, Submission, SubmissionKind,
-    Watch,
+    Change, Event, Grant, NewCrontab, NodeAddress, Query, Reply, Request, ShutdownScope, SignedGrant, Submission,
+    SubmissionKind, Watch,
 };
 pub use config_file::{ConfigFile, Edition};
-pub use control::{Adjustment, JobEdit, JobFilter, JobVerb, NodeEdit, NodeStateEdit, RequeueScope, SignalTarget};
+pub use control::{
+    Adjustment, CancelOptions, JobEdit, JobFilter, JobVerb, NodeEdit, NodeStateEdit, RequeueScope, Ruling, SignalTarget,
+};
 pub use explanation::{Filter, JobExplanation, NodeExplanation, Place, Remedy, Screening, Search};
 pub use feed::{Cursor, FeedItem, FeedRequest, Transition};
 pub use node::{BatchLaunch, BatchProgram, Order, Registration, Report, ScriptLaunch, StepOutcome, Unkillable};

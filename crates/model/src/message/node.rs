@@ -106,6 +106,8 @@ pub enum Order {
         /// What the job has of this node.
         #[cbor(n(3), default)]
         share: NodeShare,
+        #[n(4)]
+        owner: Option<crate::Uid>,
     },
     /// Starts the script, unless the node holds that step already.
     #[n(3)]
@@ -153,6 +155,9 @@ pub enum Order {
     /// Runs `RebootProgram`, unless the daemon has for an order of this time.
     #[n(140)]
     Reboot(#[n(0)] crate::Timestamp),
+    /// The same after the programs of `helpers.conf`. Without a reboot, the node registers anew.
+    #[n(220)]
+    SwitchFeatures(#[n(0)] crate::FeatureSwitch),
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

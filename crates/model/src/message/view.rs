@@ -204,6 +204,9 @@ pub struct NodeView {
     pub reservation: Option<Name>,
     #[cbor(n(41), default)]
     pub is_in_maintenance: bool,
+    /// That of the jobs that have the node to themselves.
+    #[n(220)]
+    pub mcs_label: Option<Name>,
 }
 
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]

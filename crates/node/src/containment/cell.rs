@@ -61,6 +61,16 @@ pub struct Entrance {
     cpus: Option<TaskSet>,
 }
 
+impl Fence {
+    /// Moves another's process in. It stays until the job's end kills it. Gives the file of the mount namespace.
+    pub fn adopt(&self, name: &str, pid: i32) -> io::Result<Option<Text>> {
+        let cgroup = self.job.as_ref().ok_or_else(|| io::Error::other("this node has no cgroups"))?.child(name);
+        cgroup.create()?;
+        cgroup.limit(&self.limits)?;
+        cgroup.take_in(pid).map(|()| self.namespace.clone())
+    }
+}
+
 impl Cell {
     /// The caller has one thread, and one cell at a time.
     pub fn open(fence: &Shared<Fence>, name: &str) -> io::Result<Self> {

@@ -46,9 +46,14 @@ fn close_one_by_one(kept: &[RawFd]) -> io::Result<()> {
     let names: Vec<_> = fs::read_dir("/proc/self/fd")?.flatten().map(|entry| entry.file_name()).collect();
     for fd in names.iter().filter_map(|name| name.to_str()?.parse::<RawFd>().ok()) {
         if fd.cast_unsigned() >= FIRST_AFTER_STANDARD_STREAMS && !kept.contains(&fd) {
-            // SAFETY: as in `close_all_but`.
-            unsafe { libc::close(fd) };
+            close(fd);
         }
     }
     Ok(())
+}
+
+/// Only for the child of `run`.
+pub(super) fn close(fd: RawFd) {
+    // SAFETY: as in `close_all_but`.
+    unsafe { libc::close(fd) };
 }

@@ -22,7 +22,7 @@ use nix::unistd::{Pid, Uid, fchown, pipe2, setpgid, setsid};
 use sluice_model::{OpenMode, User, describe};
 
 pub use self::program::{Program, complain};
-pub use self::rights::{own_user, with_file_rights};
+pub use self::rights::{own_user, share_new_keyring, with_effective_rights, with_file_rights};
 pub use self::streams::{Sink, Source, open_output};
 use crate::containment::oom_score::Favour;
 use crate::containment::{Entrance, UNCONTAINED};
@@ -94,6 +94,15 @@ pub struct Launch<'a> {
     /// The one descriptor of the caller's that the work may use.
     pub lent: Option<BorrowedFd<'a>>,
     pub entrance: Entrance,
+    pub guest: Option<Guest<'a>>,
+}
+
+/// A site's plugins, which have their say in the new process while it still has the daemon's rights.
+#[derive(Clone, Copy)]
+pub struct Guest<'a> {
+    pub visit: &'a dyn Fn(),
+    /// Those that they have opened.
+    pub descriptors: &'a [i32],
 }
 
 pub struct Launched {
@@ -122,7 +131,7 @@ impl<'a> Launch<'a> {
     pub fn new(user: &'a User) -> Self {
         let (stdin, stdout, stderr) = (Source::Null, Sink::Null, Sink::Null);
         let (open_mode, entrance) = (OpenMode::Append, Entrance::default());
-        Self { user, umask: None, stdin, stdout, stderr, open_mode, gate: None, lent: None, entrance }
+        Self { user, umask: None, stdin, stdout, stderr, open_mode, gate: None, lent: None, entrance, guest: None }
     }
 
     /// Runs `work` in a new process, as the user. It returns that process's exit code, and must use no other
@@ -156,17 +165,23 @@ impl<'a> Launch<'a> {
             || [self.stdin.descriptor(), self.stdout.descriptor(), self.stderr.descriptor()].into_iter().flatten();
         let gate = self.gate.map(|gate| [gate.0.as_raw_fd(), gate.1.as_raw_fd()]);
         let lasting = self.lent.map(|lent| lent.as_raw_fd()).into_iter().chain([reporter]);
+        let lasting = lasting.chain(self.guest.into_iter().flat_map(|guest| guest.descriptors).copied());
         let kept = pipes().map(|pipe| pipe.as_raw_fd()).chain(gate.into_iter().flatten()).chain(lasting.clone());
         fork::close_all_but(kept.collect()).map_err(Error::Close)?;
         // Or the user could not open `/dev/stdout`.
         pipes().try_for_each(|pipe| fchown(pipe, Some(uid), None)).map_err(Error::HandOverPipe)?;
 
+        self.guest.into_iter().for_each(|guest| (guest.visit)());
         rights::become_user(self.user)?;
 
         umask(Mode::from_bits_truncate(self.umask.unwrap_or(DEFAULT_UMASK)));
         streams::connect(self.stdin, self.stdout, self.stderr, self.open_mode)?;
-        if let Some(Gate(reader, _)) = self.gate {
-            fork::close_all_but(lasting.chain([reader.as_raw_fd()]).collect()).map_err(Error::Close)?;
+        if let Some(Gate(reader, writer)) = self.gate {
+            match self.guest {
+                // What the plugins have just opened has to stay.
+                Some(_) => fork::close(writer.as_raw_fd()),
+                None => fork::close_all_but(lasting.chain([reader.as_raw_fd()]).collect()).map_err(Error::Close)?,
+            }
             let _ = io::copy(&mut &*reader, &mut io::sink());
         }
         Ok(())

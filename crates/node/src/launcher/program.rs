@@ -35,9 +35,17 @@ pub struct Program<'a> {
 impl Program<'_> {
     /// Returns only if the program could not be started: with the error's number, after saying why on standard error.
     pub fn exec(mut self) -> u8 {
+        self.settle_in();
+        self.exec_where_settled()
+    }
+
+    pub fn settle_in(&mut self) {
         self.enter_work_dir();
         self.provide_tmpdir();
         self.environment.set("SLURM_TASK_PID", std::process::id());
+    }
+
+    pub fn exec_where_settled(self) -> u8 {
         let file = self.find();
         let Err(error) = self.replace_process(&file);
         match interpreter_of(&file).filter(|_| error == Errno::ENOENT) {
@@ -97,10 +105,15 @@ impl Program<'_> {
         let variables = self.environment.iter().map(|(name, value)| terminated([name, &b"="[..], value].concat()));
         let (arguments, variables) =
             (arguments.collect::<Result<Vec<_>, _>>()?, variables.collect::<Result<Vec<_>, _>>()?);
+        // Last, because a low limit on memory or files could keep the steps above from working.
+        self.take_on_limits();
+        execve(&file, &arguments, &variables)
+    }
+
+    pub fn take_on_limits(&self) {
         if let Some(Err(error)) = self.niceness.map(sluice_daemon::set_niceness) {
             complain(error);
         }
-        // Last, because a low limit on memory or files could keep the steps above from working.
         for &(limit, wanted) in self.limits {
             let resource = limit.resource();
             let lower = |(_, hard)| setrlimit(resource, wanted.unwrap_or(RLIM_INFINITY).min(hard), hard);
@@ -108,7 +121,6 @@ impl Program<'_> {
                 complain(format_args!("setrlimit({resource:?}): {}", error.desc()));
             }
         }
-        execve(&file, &arguments, &variables)
     }
 }
 

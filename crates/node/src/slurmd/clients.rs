@@ -87,6 +87,10 @@ impl Caller {
                 Ok((mailbox, _held)) => guests::serve(mailbox, self.receiver, self.sender).await,
                 Err(reason) => self.reply(&ToGuest::Refused(reason.into())).await,
             },
+            NodeRequest::Adopt(login) if uid == sluice_model::Uid::ROOT => {
+                self.reply(&super::logins::adopt(&node, &login).await).await
+            }
+            NodeRequest::Adopt(_) => {}
             NodeRequest::Broadcast(signed) => {
                 let leave = match (signed, hold(weight)) {
                     (_, Err(reason)) => Err(reason),

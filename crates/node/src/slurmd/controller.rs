@@ -33,8 +33,8 @@ enum Break {
     Deposed(Epoch, Epoch),
     #[error("the controller gave an order before its welcome")]
     OutOfTurn,
-    #[error("the node's generic resources have changed, so it registers anew")]
-    OtherDevices,
+    #[error("the node's devices or features have changed, so it registers anew")]
+    Changed,
     #[error("a step has started since the registration, so the node registers anew")]
     OtherSteps,
 }
@@ -79,13 +79,14 @@ async fn register(
 ) -> Result<(Duplex, Option<Lead>), Break> {
     let setup = node.setup();
     let (lead, receiver, sender) = controllers.connect(authenticator).await?;
+    let features = super::features::active(node).await;
     let mut link = Duplex::new(receiver, sender);
     let address = super::power::own_address(&setup).await;
     let held: BTreeSet<StepId> = node.state.borrow().steps.keys().copied().collect();
     let registration = Registration {
         node: setup.spec.name.clone(),
         incarnation: node.spool.incarnation,
-        machine: setup.machine.clone(),
+        machine: sluice_model::Machine { features, ..setup.machine.clone() },
         load: load(node),
         steps: held.iter().copied().collect(),
         unkillable: node.unkillables.first(),
@@ -143,7 +144,7 @@ async fn attend<R: Future<Output = ()>>(
                 }
                 link.queue(&Report::Heartbeat(load(node)))?;
             }
-            () = node.has_other_devices.notified() => return Err(Break::OtherDevices),
+            () = node.has_changed.notified() => return Err(Break::Changed),
             () = node.has_reports.notified() => {
                 let mut state = node.state.borrow_mut();
                 state.reports.iter_mut().flat_map(|reports| reports.drain(..)).try_for_each(|report| link.queue(&report))?;

@@ -161,7 +161,7 @@ impl Escort {
         }
         if let Ok(outcome) = self.relay(&mut supervisor.link).await {
             // After a fault, the supervisor's folder may be what is broken.
-            if !matches!(outcome, StepOutcome::NodeFault(_)) && self.aftermath.unkillable.is_empty() {
+            if !matches!(outcome, StepOutcome::NodeFault(_)) && self.aftermath.leaves_supervisor_free() {
                 node.pool.put(supervisor);
             }
             return Ok(Some(outcome));
@@ -233,6 +233,8 @@ impl Escort {
                         return Ok(outcome);
                     }
                     Word::Measured(measurement) => self.askers.drain(..).for_each(|asker| _ = asker.send(measurement.clone())),
+                    Word::Samples(lines) => self.node.samples.add(&lines),
+                    Word::Printed(_) => {}
                     Word::Complaint(complaint) => {
                         tracing::error!("step {}: {}", self.step, complaint.escape_debug());
                         self.last_complaint = Some(complaint);

@@ -9,10 +9,13 @@ mod controller;
 mod dynamic;
 mod enclosures;
 mod escort;
+mod features;
 mod guests;
+mod logins;
 mod node;
 mod pool;
 mod power;
+mod profiles;
 mod scripts;
 mod setup;
 mod spool;
@@ -30,6 +33,7 @@ use nix::sys::mman::{MlockAllFlags, mlockall};
 use sluice_daemon::{Daemon, Mode, Signal, Signals, fatal};
 use sluice_model::Machine;
 use sluice_protocol::{Authenticator, Endpoint, Listener};
+use sluice_spank::{Context, Hook, Level};
 
 pub use self::dynamic::Dynamic;
 use self::node::Node;
@@ -55,6 +59,8 @@ enum Error {
     Protocol(#[from] sluice_protocol::Error),
     #[error(transparent)]
     Fetch(#[from] sluice_protocol::configless::FetchError),
+    #[error("{0}")]
+    Plugin(String),
     #[error("cannot be a dynamic node: {0}")]
     Dynamic(String),
     #[error("SlurmdSpoolDir {}: {cause}", folder.display())]
@@ -90,11 +96,22 @@ fn start(options: &Options) -> Result<(), Error> {
     let authenticator = Authenticator::for_daemon(&setup.settings)?;
     authenticator.show_certificate_of(sluice_config::Daemon::Slurmd)?;
     daemon.become_user(setup.settings.slurmd_uid()?)?;
+    sluice_spank::scene().listener = Some(log_for_plugin);
+    let plugins = setup.site.plugstack.load(Context::Slurmd).map_err(Error::Plugin)?;
+    plugins.iter().try_for_each(|plugins| plugins.call(Hook::Init)).map_err(Error::Plugin)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let served = tokio::task::LocalSet::new().block_on(&runtime, serve(options, setup, &mut daemon, &authenticator));
     // A look-up that hangs must not keep the daemon from ending.
     runtime.shutdown_background();
-    served
+    served.and(plugins.iter().try_for_each(|plugins| plugins.call(Hook::SlurmdExit)).map_err(Error::Plugin))
+}
+
+fn log_for_plugin(level: Level, line: &str) {
+    match level {
+        Level::Error => tracing::error!("{line}"),
+        Level::Notice | Level::Info => tracing::info!("{line}"),
+        Level::Verbose | Level::Debug => tracing::debug!("{line}"),
+    }
 }
 
 async fn serve(
@@ -123,6 +140,7 @@ async fn serve(
         () = attend(&node, authenticator) => {}
         () = obey_signals(signals, options, &node, daemon, authenticator) => {}
         never = clients::serve(&node, listener, authenticator) => never,
+        never = profiles::keep_sending(&node) => never,
         never = node.watch_unkillables() => never,
         error = node.pool.tend() => return Err(error.into()),
     }
@@ -181,7 +199,7 @@ fn reconfigure(node: &Node, mut setup: Setup) -> Result<(), Error> {
     node.enclosures.replace_keeper(setup.keeper(&node.spool, Some(&node.enclosures.keeper()))?);
     node.power.replace(PowerMeter::start(&setup.settings.usage));
     if setup.machine.gres != node.setup().machine.gres {
-        node.has_other_devices.notify_one();
+        node.has_changed.notify_one();
     }
     let place = |setup: &Setup| (setup.spec.port, setup.spool_dir(), setup.pid_file());
     if place(&setup) != place(&node.setup()) {

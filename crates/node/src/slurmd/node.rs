@@ -43,7 +43,9 @@ pub struct Node {
     pub health_check_allowed: Notify,
     pub unkillables: Unkillables,
     pub power: RefCell<PowerMeter>,
-    pub has_other_devices: Notify,
+    /// It has to register anew.
+    pub has_changed: Notify,
+    pub samples: super::profiles::Samples,
     pub reload_wanted: Notify,
     /// Told to all who wait, however it went.
     pub reload_over: Notify,
@@ -60,6 +62,9 @@ pub struct State {
     /// The dynamic node was deleted.
     pub is_dismissed: bool,
     pub last_reboot: Option<Timestamp>,
+    pub last_switch: Option<sluice_model::FeatureSwitch>,
+    /// For the next registration.
+    pub failed_switch: Option<sluice_model::Text>,
     /// `None` while there is no controller to send them to: its `Welcome` brings them all back.
     pub reports: Option<Vec<Report>>,
     /// The runs whose `EndRun` is not answered yet.
@@ -70,6 +75,7 @@ pub struct State {
 #[derive(Default)]
 pub struct OpenRun {
     pub share: NodeShare,
+    pub owner: Option<Uid>,
     /// The numbers of the steps that may not start again.
     pub spent: TaskSet,
     /// While the prolog has not succeeded, the launches that wait for it.
@@ -136,7 +142,8 @@ impl Node {
             has_reports: Notify::new(),
             run_begun: Notify::new(),
             health_check_allowed: Notify::new(),
-            has_other_devices: Notify::new(),
+            has_changed: Notify::new(),
+            samples: Default::default(),
             reload_wanted: Notify::new(),
             reload_over: Notify::new(),
         });
@@ -184,7 +191,7 @@ impl Node {
         self.state.borrow_mut().steps.entry(step).and_modify(|held| held.journal = Some(path));
     }
 
-    pub fn ended(self: &Rc<Self>, step: StepId, outcome: StepOutcome, Aftermath { usage, unkillable }: Aftermath) {
+    pub fn ended(self: &Rc<Self>, step: StepId, outcome: StepOutcome, Aftermath { usage, unkillable, .. }: Aftermath) {
         self.note_unkillable(step, &unkillable);
         usage.iter().for_each(|usage| log_usage(step, usage));
         match &outcome {
@@ -242,10 +249,14 @@ impl Node {
 
     pub fn obey(self: &Rc<Self>, order: Order) {
         match order {
-            Order::BeginRun { run, steps_over, awaits_prolog, share } => {
+            Order::BeginRun { run, steps_over, awaits_prolog, share, owner } => {
                 let runs = &mut self.state.borrow_mut().open;
-                let open =
-                    runs.entry(run).or_insert(OpenRun { share, held_back: Some(Vec::new()), ..OpenRun::default() });
+                let open = runs.entry(run).or_insert(OpenRun {
+                    share,
+                    owner,
+                    held_back: Some(Vec::new()),
+                    ..OpenRun::default()
+                });
                 open.spent = open.spent.union(&steps_over);
                 if !awaits_prolog {
                     open.release_launches(Ok(()));
@@ -256,6 +267,7 @@ impl Node {
             Order::RunScripts(launch) => scripts::launch(self, &launch),
             Order::Pulse => {}
             Order::Reboot(issued) => super::power::reboot(self, issued),
+            Order::SwitchFeatures(switch) => super::features::switch(self, switch),
             Order::CheckHealth => self.health_check_allowed.notify_one(),
             Order::Signal(run, signal, target) => self.command(run, |step| signal_for(step, signal, target)),
             Order::Suspend(run) => self.pause(run, true),

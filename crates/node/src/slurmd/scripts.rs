@@ -20,7 +20,7 @@ const TIME_LIMIT: Duration = Duration::from_mins(1);
 const WITHOUT_HEALTH_CHECK: Duration = Duration::from_mins(1);
 
 impl Setup {
-    fn script_variables(&self, mut variables: Environment) -> Environment {
+    pub(super) fn script_variables(&self, mut variables: Environment) -> Environment {
         variables.set("SLURMD_NODENAME", &self.spec.name);
         variables.set_text("SLURM_CONF", self.site.config_file.clone());
         variables
@@ -38,6 +38,7 @@ pub fn launch(node: &Rc<Node>, launch: &ScriptLaunch) {
     let mut variables = setup.script_variables(Environment::clone(&launch.variables));
     setup.site.devices.describe_for_scripts(&launch.share.gres, &mut variables);
     let mut scripts = SiteScripts::new(programs, variables);
+    scripts.plugstack = Some((setup.site.plugstack.clone(), launch.step.number));
     scripts.takes_turns = configured.flags.serial;
     scripts.host = configured.flags.run_in_job.then(|| launch.owner.clone());
     let share = Some(launch.share.clone())
@@ -91,19 +92,26 @@ fn until_next_turn(now: Timestamp, interval: Duration, offset: Duration) -> Dura
 async fn run(node: &Node, key: &str, program: &Path, variables: Environment) {
     let setup = node.setup();
     let programs = Programs { patterns: vec![program.into()], time_limit: Some(TIME_LIMIT) };
-    let command = Command::Run(SiteScripts::new(&programs, setup.script_variables(variables)).into());
-    let ran = async {
-        let mut supervisor = node.pool.take(&node.spool, &setup.site.config_file).await?;
-        supervisor.link.queue(&command)?;
-        while let Word::Complaint(complaint) = supervisor.link.receive().await? {
-            tracing::error!("{key}: {complaint}");
-        }
-        node.pool.put(supervisor);
-        Ok::<_, Box<dyn std::error::Error>>(())
-    };
-    if let Err(error) = ran.await {
-        tracing::error!("cannot run {key}: {error}");
+    if let Err(failure) = run_in_supervisor(node, SiteScripts::new(&programs, setup.script_variables(variables))).await
+    {
+        tracing::error!("{key}: {failure}");
     }
+}
+
+/// `slurmd` reaps every child of its own, so it could not learn how they ended.
+pub async fn run_in_supervisor(node: &Node, scripts: SiteScripts) -> Result<String, Box<dyn std::error::Error>> {
+    let mut supervisor = node.pool.take(&node.spool, &node.setup().site.config_file).await?;
+    supervisor.link.queue(&Command::Run(scripts.into()))?;
+    let mut outcome = Ok(String::new());
+    loop {
+        outcome = match supervisor.link.receive().await? {
+            Word::Complaint(complaint) => Err(complaint.into()),
+            Word::Printed(output) => Ok(output),
+            _ => break,
+        };
+    }
+    node.pool.put(supervisor);
+    outcome
 }
 
 #[cfg(test)]

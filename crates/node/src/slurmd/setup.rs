@@ -16,7 +16,7 @@ use sluice_protocol::configless::{FetchOptions, Fetcher};
 
 use super::Error;
 use super::spool::{Boot, Spool};
-use crate::channel::Site;
+use crate::channel::{Plugstack, Site};
 use crate::containment::{self, Keeper, Premises};
 use crate::gres::{self, Devices};
 use crate::{exposure, hardware, inspect, system};
@@ -76,6 +76,8 @@ pub struct Setup {
     pub log: LogOptions,
     pub site: Shared<Site>,
     pub introduction: Introduction,
+    pub helpers: sluice_config::Helpers,
+    pub profiles: Option<sluice_config::InfluxSettings>,
     containment: Containment,
     notices: Vec<Notice>,
     /// In host order.
@@ -90,7 +92,7 @@ impl Setup {
         let config = super::dynamic::with_own_node(config, options)?;
         let spec = inspect::find_node(&config, options.node.as_deref())?.clone();
         let address = config.topology(None).map(|topology| topology.address(&spec.name)).unwrap_or_default();
-        let Config { settings, mut notices, gres, nodes, mpi, containment, .. } = config;
+        let Config { settings, mut notices, gres, nodes, mpi, containment, helpers, oci, profiles, .. } = config;
         let peers =
             nodes.into_iter().map(|node| NodeAddress { node: node.name, address: node.address, port: node.port });
         let mut log = LogOptions::for_node(&settings, &spec.name, &spec.host_name);
@@ -133,10 +135,19 @@ impl Setup {
             gathering: settings.usage.gathering.clone(),
             oom_kill_step: settings.launching.oom_kill_step,
             address,
+            plugstack: Plugstack {
+                file: settings.hooks.plugstack.clone().into(),
+                folders: settings.hooks.plugin_folders.clone(),
+            },
+            uses_pam: settings.hooks.uses_pam,
+            oci: oci.map(|oci| oci.runtime),
+            profile: profiles.as_ref().map(|server| server.default),
         };
         let introduction = options.introduction.clone();
         Ok(Self {
             introduction,
+            helpers,
+            profiles,
             machine,
             settings,
             spec,
@@ -183,6 +194,10 @@ impl Setup {
         paths.extend(scripts.prolog.patterns.iter().chain(&scripts.epilog.patterns).cloned());
         paths.extend(scripts.health_check.iter().map(|check| check.program.clone()));
         paths.extend(scripts.unkillable_program.clone());
+        paths.extend(self.helpers.helpers.iter().map(|helper| helper.program.clone()));
+        let Plugstack { file, folders } = &self.site.plugstack;
+        let plugins = sluice_config::read_plugstack(file.as_path(), folders).unwrap_or_default();
+        paths.extend(plugins.into_iter().flat_map(|plugin| [plugin.path, file.as_path().into()]));
         if let Some(containers) = self.containment.containers.for_node(&self.spec) {
             let timed = containers.clone_script.into_iter().chain(containers.clone_epilog).map(|(script, _)| script);
             paths.extend(timed.chain(containers.init_script).chain([containers.base]));

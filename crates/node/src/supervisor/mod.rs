@@ -3,6 +3,8 @@
 //! It has one thread and one step at a time. Starting it costs as much as a short job does, so after a step, when no
 //! process of that is left, it takes the next one from the `slurmd` that started it. It exits when that has let go.
 
+mod container;
+mod extensions;
 mod family;
 mod feed;
 mod guests;
@@ -11,6 +13,7 @@ mod login;
 mod metering;
 mod oom;
 mod pace;
+mod pam;
 mod script;
 mod step;
 mod task_scripts;
@@ -97,6 +100,7 @@ fn settle(folder: &Path, uplink: &mut Uplink) -> io::Result<Settled> {
 
 fn run_site_scripts(scripts: &SiteScripts, entrance: Entrance, uplink: &mut Uplink) -> StepOutcome {
     let ran = scripts.run(entrance).inspect_err(|cause| uplink.complain(cause));
+    ran.iter().filter(|_| scripts.arguments.is_some()).for_each(|output| uplink.send(&Word::Printed(output.clone())));
     StepOutcome::Exited(Exit::Code(ran.is_err().into()))
 }
 
@@ -112,7 +116,7 @@ impl Supervisor {
                 Command::Run(scripts) => run_site_scripts(&scripts, Entrance::default(), &mut self.uplink),
                 _ => continue,
             };
-            let is_free = aftermath.unkillable.is_empty();
+            let is_free = aftermath.leaves_supervisor_free();
             self.uplink.send(&Word::Ended(outcome, aftermath));
             self.uplink.flush_all();
             if !is_free {
@@ -130,13 +134,17 @@ impl Supervisor {
         let mut cell = Cell::open(&assignment.fence, &step_name(assignment.step));
         let outcome = match &mut cell {
             Ok(cell) => {
-                let mut step = Step::new(assignment, cell, &mut self.uplink, &self.children, &mut journal);
+                let mut step =
+                    Step::new(assignment, cell, &mut self.uplink, &self.children, &mut journal, &self.folder);
                 let outcome = match &*assignment.work {
-                    Work::Script(launch, program) => script::run(&mut step, launch, program, &self.folder),
+                    Work::Script(launch, program) => script::run(&mut step, launch, program),
                     Work::Tasks(grant, position, launch) => tasks::run(&mut step, grant, *position, launch),
                     Work::SiteScripts(scripts) => run_site_scripts(scripts, step.cell.entrance(), step.uplink),
                 };
-                *aftermath = Aftermath { usage: step.final_usage(), unkillable: step.unkillable };
+                step.end_extensions();
+                let has_marked_supervisor = step.extensions.have_left_marks;
+                *aftermath =
+                    Aftermath { usage: step.final_usage(), unkillable: step.unkillable, has_marked_supervisor };
                 outcome
             }
             // The job pays for its steps' cgroups, so one that is at its limit must not drain the node.

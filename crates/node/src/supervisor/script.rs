@@ -7,21 +7,21 @@ use std::path::{Path, PathBuf};
 
 use sluice_model::grammar::{PatternValues, Signal, expand_file_pattern};
 use sluice_model::message::{BatchLaunch, BatchProgram, StepOutcome};
-use sluice_model::{Environment, Exit, Job, OpenMode, StepNumber, Text};
+use sluice_model::{Environment, Exit, Job, OpenMode, StepNumber, Text, User};
 
 use super::family::Family;
 use super::login;
 use super::oom::OomWatch;
 use super::step::{Remarks, Step};
 use super::task_scripts::Scripts;
-use crate::launcher::{Failure, Launch, Program, Sink, Source};
+use crate::launcher::{Failure, Gate, Guest, Launch, Program, Sink, Source};
 
 /// Scripts and tools tell by this name that they run as a job.
 const SCRIPT_NAME: &str = "slurm_script";
 /// Slurm's exit for a job whose files cannot be opened, which users search for as `0:53`.
 const FILE_FAILURE: Exit = Exit::Signal(Signal(53));
 
-pub fn run(step: &mut Step, launch: &BatchLaunch, program: &BatchProgram, folder: &Path) -> StepOutcome {
+pub fn run(step: &mut Step, launch: &BatchLaunch, program: &BatchProgram) -> StepOutcome {
     let mut environment = Environment::from_block(&program.environment);
     environment.forget_parent_job();
     if launch.job.request().launch.login_environment {
@@ -41,9 +41,14 @@ pub fn run(step: &mut Step, launch: &BatchLaunch, program: &BatchProgram, folder
     }
     describe(step, launch, &mut environment);
 
-    let script = folder.join(SCRIPT_NAME);
+    let script = step.folder.join(SCRIPT_NAME);
     let started = write_script(step, &script, &program.script)
         .map_err(|error| format!("cannot write {}: {error}", script.display()))
+        .and_then(|()| {
+            let seen = seen_by_plugins(&launch.job, step.user, &script);
+            let request = launch.job.request();
+            step.extend(seen, &mut environment, request.extras().container.as_ref(), request.launch.work_dir.as_path())
+        })
         .and_then(|()| {
             start(step, &launch.job, &script, environment).map_err(|error| format!("cannot start the script: {error}"))
         });
@@ -74,6 +79,30 @@ fn describe(step: &Step, BatchLaunch { job, array, components }: &BatchLaunch, e
     }
 }
 
+fn seen_by_plugins(job: &Job, user: &User, script: &Path) -> impl FnOnce() -> sluice_spank::Job {
+    move || {
+        let allocation = job.run().map(|run| &run.allocation);
+        let share =
+            allocation.and_then(|it| it.nodes.first()).map(|it| (it.cpus.clone(), it.memory)).unwrap_or_default();
+        sluice_spank::Job {
+            id: job.id,
+            step: Some(StepNumber::Batch),
+            owner: Some((user.uid, user.gid)),
+            groups: user.groups.iter().map(|(group, _)| *group).collect(),
+            array_task: job.array.as_ref().map(|part| part.array).zip(job.array_task()),
+            restarts: job.restarts,
+            arguments: [script.into()].into_iter().chain(job.request().launch.arguments.iter().cloned()).collect(),
+            nodes: allocation.map_or(1, |it| it.nodes.len() as u32),
+            tasks: 1,
+            cpus_per_task: allocation.map_or(1, |it| it.cpus_per_task),
+            node: 0,
+            local_tasks: vec![Default::default()],
+            job_share: share.clone(),
+            step_share: share,
+        }
+    }
+}
+
 fn write_script(step: &Step, path: &Path, script: &[u8]) -> io::Result<()> {
     let mut file = File::options().write(true).create_new(true).mode(0o700).open(path)?;
     file.write_all(script)?;
@@ -101,7 +130,12 @@ fn start(step: &mut Step, job: &Job, script: &Path, environment: Environment) ->
     let stdout = file(request.stdout.as_ref().unwrap_or(&default_output));
     let stderr = request.stderr.as_ref().map(file).filter(|stderr| *stderr != stdout);
     step.remarks = Remarks::File(stderr.as_ref().unwrap_or(&stdout).clone());
+    step.oom = OomWatch::new(step.cell, request.oom_kill_step.unwrap_or(step.site.oom_kill_step));
+    let extensions = &step.extensions;
+    let (gate, visit) = (extensions.has_plugins().then(Gate::new).transpose()?, || extensions.while_privileged(0));
     let launch = Launch {
+        gate: gate.as_ref(),
+        guest: gate.as_ref().map(|_| Guest { visit: &visit, descriptors: &extensions.descriptors }),
         umask: request.inherited.umask,
         stdin: request.stdin.as_ref().map(file).map_or(Source::Null, Source::File),
         stdout: Sink::File(stdout),
@@ -126,13 +160,15 @@ fn start(step: &mut Step, job: &Job, script: &Path, environment: Environment) ->
         niceness: step.niceness(&request.inherited),
     };
     let share = job.run().and_then(|run| run.allocation.nodes.first());
-    step.oom = OomWatch::new(step.cell, request.oom_kill_step.unwrap_or(step.site.oom_kill_step));
     let launched = launch.start(|| {
         if let Some((binder, share)) = step.site.binder.as_ref().zip(share) {
             binder.confine(&share.cpus);
         }
-        scripts.run_prologs(&mut program.environment).map_or_else(|code| code, |()| program.exec())
+        let prepared =
+            extensions.as_user(&mut program.environment).and_then(|()| scripts.run_prologs(&mut program.environment));
+        prepared.map_or_else(|code| code, |()| extensions.exec(program, 0))
     })?;
+    step.note_fork(0, launched.pid);
     step.note_launched(vec![(0, launched.pid)]);
     step.family.add_leader(0, launched);
     Ok(())

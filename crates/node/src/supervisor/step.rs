@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Write;
 use std::os::fd::AsFd;
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use nix::libc::{O_NOCTTY, O_NONBLOCK};
@@ -14,12 +14,13 @@ use sluice_model::grammar::TimeFormat;
 use sluice_model::message::launch::{TaskEnd, TaskEvent, ToTasks};
 use sluice_model::{EndCause, Environment, Exit, Inherited, StepId, StepNumber, Text, Timestamp, User};
 
+use super::extensions::Extensions;
 use super::family::{Family, LeaderEnd};
 use super::helpers::Helpers;
 use super::oom::OomWatch;
 use super::pace::Pace;
 use super::task_scripts::Epilogs;
-use super::traffic::Traffic;
+use super::traffic::{Traffic, task_end};
 use super::uplink::Uplink;
 use crate::channel::{Assignment, Command, Site, Work};
 use crate::containment::Cell;
@@ -46,6 +47,9 @@ pub struct Step<'a> {
     pub user: &'a User,
     pub uplink: &'a mut Uplink,
     pub cell: &'a mut Cell,
+    /// The supervisor's own.
+    pub folder: &'a Path,
+    pub extensions: Extensions,
     pub family: Family,
     pub oom: OomWatch,
     /// `None` for a script.
@@ -74,6 +78,7 @@ impl<'a> Step<'a> {
         uplink: &'a mut Uplink,
         children: &'a SignalFd,
         journal: &'a mut Journal,
+        folder: &'a Path,
     ) -> Self {
         Self {
             id: assignment.step,
@@ -88,6 +93,8 @@ impl<'a> Step<'a> {
             family: Family::new(cell),
             oom: OomWatch::default(),
             cell,
+            folder,
+            extensions: Extensions::default(),
             traffic: None,
             helpers: Helpers::default(),
             tasks: Vec::new(),
@@ -178,9 +185,11 @@ impl<'a> Step<'a> {
                 let _ = self.children.read_signal();
                 for (rank, end) in self.family.reap() {
                     let end = self.unless_out_of_memory(rank, end);
+                    let local_id = self.tasks.binary_search_by_key(&rank, |(rank, _)| *rank).ok();
+                    local_id.into_iter().for_each(|local_id| self.note_task_exit(local_id, task_end(&end).exit()));
                     self.traffic.iter_mut().for_each(|traffic| traffic.note_end(rank, &end));
                     ends.push(end);
-                    self.start_epilogs(rank);
+                    local_id.into_iter().for_each(|local_id| self.start_epilogs(local_id));
                 }
                 for code in std::mem::take(&mut self.family.failed_epilogs) {
                     self.remark(format!("TaskEpilog failed status={code}").as_bytes());
@@ -189,10 +198,16 @@ impl<'a> Step<'a> {
         }
     }
 
-    fn start_epilogs(&mut self, rank: u32) {
-        let Some(epilogs) = &self.epilogs else { return };
-        let Ok(local_id) = self.tasks.binary_search_by_key(&rank, |(rank, _)| *rank) else { return };
-        match self.launch().start(|| epilogs.run(rank, local_id, self.tasks[local_id].1)) {
+    fn start_epilogs(&mut self, local_id: usize) {
+        let ((rank, pid), container) = (self.tasks[local_id], &self.extensions.container);
+        if self.epilogs.is_none() && container.is_none() {
+            return;
+        }
+        let work = || {
+            container.iter().for_each(|container| container.clean_up(rank));
+            self.epilogs.as_ref().map_or(0, |epilogs| epilogs.run(rank, local_id, pid))
+        };
+        match self.launch().start(work) {
             Ok(epilog) => self.family.add_epilog(&epilog),
             Err(error) => self.uplink.complain(format_args!("cannot start TaskEpilog: {error}")),
         }

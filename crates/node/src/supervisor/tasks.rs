@@ -19,7 +19,7 @@ use super::task_scripts::Scripts;
 use super::traffic::{Buffering, Traffic, task_end};
 use crate::binding::{Binder, Plan, describe_request};
 use crate::gres;
-use crate::launcher::{Gate, Launch, Program, Sink, Source, complain};
+use crate::launcher::{Gate, Guest, Launch, Program, Sink, Source, complain};
 use crate::relay::{MAX_PIECE, label_lines, label_of};
 use crate::system;
 
@@ -73,15 +73,20 @@ pub fn run(step: &mut Step, grant: &Grant, position: u32, launch: &TaskLaunch) -
     };
     let is_shared =
         |route: &Route| matches!(route, Route::Files(pattern) if file_pattern_scope(pattern) != PatternScope::Task);
-    let gate = || (is_shared(&launch.stdout) || is_shared(&launch.stderr)).then(Gate::new).transpose();
+    let gate = |is_needed: bool| {
+        (is_needed || is_shared(&launch.stdout) || is_shared(&launch.stderr)).then(Gate::new).transpose()
+    };
     let not_launched = |error| TaskEnd::NotLaunched(sluice_model::describe(&error).into());
     let site = step.site;
     let prepared = binding(step, grant, share, launch).and_then(|binding| {
         step.cell.make_room_for(share.tasks.len()).map_err(not_launched)?;
         helpers::start(step, launch, position, &mut tasks.traffic, &mut tasks.environment).map_err(not_launched)?;
+        let seen = || seen_by_plugins(grant, share, position, launch);
+        step.extend(seen, &mut tasks.environment, launch.container.as_ref(), launch.work_dir.as_path())
+            .map_err(|it| TaskEnd::NotLaunched(it.into()))?;
         let cpus_of = |local_id| binding.cpus_of(local_id).unwrap_or_else(|| share.cpus.clone());
         let devices = site.devices.plan(&launch.binding, &share.gres, (0..share.tasks.len() as usize).map(cpus_of));
-        Ok((binding, devices, gate().map_err(not_launched)?))
+        Ok((binding, devices, gate(step.extensions.has_plugins()).map_err(not_launched)?))
     });
 
     let (mut pids, mut ends) = (Vec::new(), Vec::new());
@@ -104,6 +109,28 @@ pub fn run(step: &mut Step, grant: &Grant, position: u32, launch: &TaskLaunch) -
     step.traffic = Some(tasks.traffic);
     ends.extend(step.watch(None));
     StepOutcome::Exited(ends.iter().map(|end| task_end(end).exit()).max().unwrap_or(Exit::SUCCESS))
+}
+
+/// A supervisor is not told of the job's own share, so the step's stands in for it.
+fn seen_by_plugins(grant: &Grant, share: &StepShare, position: u32, launch: &TaskLaunch) -> sluice_spank::Job {
+    let task =
+        |(local_id, rank)| sluice_spank::Task { local_id, rank: launch.placement.rank(rank), ..Default::default() };
+    sluice_spank::Job {
+        id: grant.step.run.job,
+        step: Some(grant.step.number),
+        owner: Some((grant.user.uid, grant.user.gid)),
+        groups: grant.user.groups.iter().map(|(group, _)| *group).collect(),
+        array_task: launch.array_task,
+        restarts: launch.environment.get("SLURM_RESTART_COUNT").and_then(|it| it.to_string().parse().ok()).unwrap_or(0),
+        arguments: launch.programs.of(share.tasks.first().unwrap_or(0)).to_vec(),
+        nodes: launch.placement.all_nodes,
+        tasks: launch.placement.all_tasks.try_into().unwrap_or(u32::MAX),
+        cpus_per_task: grant.layout.cpus_per_task,
+        node: launch.placement.node(position),
+        local_tasks: (0..).zip(share.tasks.iter()).map(task).collect(),
+        job_share: (share.cpus.clone(), share.memory),
+        step_share: (share.cpus.clone(), share.memory),
+    }
 }
 
 fn binding<'a>(
@@ -161,9 +188,15 @@ impl Tasks<'_> {
         let niceness = step.niceness(&launch.inherited);
         let lent = step.helpers.mpi.as_ref().map(sluice_mpi::Server::door);
         let entrance = step.cell.task_entrance(rank, &devices.denied(local_id))?;
-        let launched = Launch { user: step.user, umask, stdin, stdout, stderr, open_mode, gate, lent, entrance }
+        let extensions = &step.extensions;
+        let visit = || extensions.while_privileged(local_id);
+        let guest = extensions.has_plugins().then_some(Guest { visit: &visit, descriptors: &extensions.descriptors });
+        let launched = Launch { user: step.user, umask, stdin, stdout, stderr, open_mode, gate, lent, entrance, guest }
             .start(|| {
                 let mut environment = std::mem::take(&mut self.environment);
+                if let Err(code) = extensions.as_user(&mut environment) {
+                    return code;
+                }
                 environment.set("SLURM_PROCID", launch.placement.rank(rank));
                 environment.set("SLURM_LOCALID", local_id);
                 if local_id == 0 {
@@ -190,18 +223,19 @@ impl Tasks<'_> {
                 if let Err(code) = self.scripts.run_prologs(&mut environment) {
                     return code;
                 }
-                Program {
+                let program = Program {
                     file: arguments.first().map_or(Path::new(""), Text::as_path),
                     arguments: &arguments,
                     environment,
                     work_dir: launch.work_dir.as_path(),
                     limits: &launch.inherited.limits,
                     niceness,
-                }
-                .exec()
+                };
+                extensions.exec(program, rank)
             })?;
         let pid = launched.pid;
         step.family.add_leader(rank, launched);
+        step.note_fork(local_id, pid);
         Ok(pid)
     }
 

@@ -7,6 +7,7 @@ mod energy;
 mod gpus;
 mod power;
 mod process;
+mod profile;
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -20,6 +21,7 @@ use self::gpus::GpuProbe;
 pub use self::power::PowerMeter;
 pub use self::process::{Spent, reap};
 use self::process::{Totals, cpu_frequency, memory_of};
+pub use self::profile::Recorder;
 use crate::containment::Cgroup;
 
 /// The first samples come sooner than the interval has them, each after twice the pause before it.
@@ -31,6 +33,7 @@ pub struct Allowance {
     pub has_gpus: bool,
     /// `--acctg-freq`.
     pub interval_seconds: Option<u32>,
+    pub profile: Option<sluice_model::grammar::Profile>,
 }
 
 pub struct Meter {
@@ -47,6 +50,7 @@ pub struct Meter {
     started: Instant,
     rapl: Option<Rapl>,
     gpus: Option<GpuProbe>,
+    pub recorder: Option<Recorder>,
 }
 
 #[derive(Default)]
@@ -102,6 +106,7 @@ impl Meter {
             sample_at: interval.map(|_| started + FIRST_PAUSE),
             started,
             rapl,
+            recorder: None,
             gpus: gathering.filter(|_| allowance.has_gpus).and_then(|gathering| GpuProbe::new(user, gathering)),
         }
     }
@@ -161,6 +166,14 @@ impl Meter {
         self.rapl.as_mut().map(Rapl::microjoules);
         for (task, (totals, held)) in self.tasks.iter_mut().zip(&now) {
             task.totals = task.totals.most(*totals);
+            if let Some(recorder) = &mut self.recorder {
+                recorder.note(
+                    task.rank,
+                    task.totals,
+                    *held,
+                    task.frequency.0.checked_div(task.frequency.1).unwrap_or(0),
+                );
+            }
             task.peak = Holdings {
                 memory: task.peak.memory.max(held.memory),
                 virtual_memory: task.peak.virtual_memory.max(held.virtual_memory),

@@ -156,6 +156,7 @@ impl Rig {
         let allocation = Allocation { nodes: vec![share], cpus_per_task: 1, ..Allocation::default() };
         let run = Run::new(run_id(id), "main".into(), allocation.into(), Timestamp::now());
         let job = Job {
+            buffer: None,
             id: JobId(id),
             spec: JobSpec { owner: user.clone().into(), kind: JobKind::Attended.into(), request }.into(),
             phase: Phase::Running(run.into()),
@@ -181,7 +182,7 @@ impl Rig {
 
     pub async fn begin(&mut self, job: u32) {
         let (steps_over, share) = Default::default();
-        self.order(Order::BeginRun { run: run_id(job), steps_over, awaits_prolog: false, share }).await;
+        self.order(Order::BeginRun { run: run_id(job), steps_over, awaits_prolog: false, share, owner: None }).await;
     }
 
     pub fn task_request(&self, signer: &GrantSigner, step: StepId, command: &str) -> NodeRequest {
@@ -193,6 +194,8 @@ impl Rig {
         };
         let layout = StepLayout { nodes: vec![share], cpus_per_task: 1, distribution: Distribution::default() };
         let launch = TaskLaunch {
+            container: None,
+            profile: None,
             programs: Programs::Same(["sh", "-c", command].map(Text::from).into()),
             environment: [("PATH", "/usr/bin:/bin")].into_iter().collect(),
             work_dir: self.folder.path().into(),

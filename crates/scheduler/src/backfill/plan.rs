@@ -13,6 +13,7 @@ use super::profile::Profile;
 use crate::gres::is_same_hardware;
 use crate::ledger::{Entry, Grip};
 use crate::licences::{LicenceKey, drawn_by};
+use crate::tenancy::Tenancy;
 use crate::{Holding, NodeIndex, Site};
 
 /// One CPU or device. Jobs that share it take a part, and this divides by every likely number of them.
@@ -49,8 +50,7 @@ struct Timeline {
 #[derive(Clone, Debug, PartialEq)]
 struct Tenant {
     window: Range<Timestamp>,
-    user: Uid,
-    is_owner: bool,
+    tenancy: Tenancy,
 }
 
 /// What the unit counts on, and how much one of it weighs. Shares count as parts of their GPU.
@@ -91,7 +91,7 @@ impl Timeline {
     }
 
     fn enter_tenant(&mut self, tenant: Tenant, entry: Entry) {
-        self.has_owners |= tenant.is_owner;
+        self.has_owners |= tenant.tenancy.is_exclusive();
         match entry {
             Entry::Claim => self.tenants.push(tenant),
             Entry::Release => _ = self.tenants.iter().rposition(|it| *it == tenant).map(|at| self.tenants.remove(at)),
@@ -174,8 +174,8 @@ impl Plan {
             }
         }
         self.openings.enter(node, window, amounts, entry);
-        let is_owner = run.allocation.reserved_for_user;
-        timeline.enter_tenant(Tenant { window: window.clone(), user: holding.user, is_owner }, entry);
+        let tenancy = Tenancy::of(holding.user, &run.allocation);
+        timeline.enter_tenant(Tenant { window: window.clone(), tenancy }, entry);
     }
 
     pub fn bookings(&self) -> u64 {
@@ -195,13 +195,13 @@ impl Plan {
         self.licences.get(key).map_or(0, |profile| profile.peak(window))
     }
 
-    pub fn admits(&self, node: NodeIndex, user: Uid, alone: bool, window: &Range<Timestamp>) -> bool {
+    pub fn admits(&self, node: NodeIndex, tenancy: &Tenancy, window: &Range<Timestamp>) -> bool {
         let timeline = &self.nodes[node];
         let clashes = |it: &Tenant| {
-            (alone || it.is_owner) && it.user != user && it.window.start < window.end && window.start < it.window.end
+            it.tenancy.clashes_with(tenancy) && it.window.start < window.end && window.start < it.window.end
         };
         timeline.blockades.peak(window) == 0
-            && (!(alone || timeline.has_owners) || !timeline.tenants.iter().any(clashes))
+            && (!(tenancy.is_exclusive() || timeline.has_owners) || !timeline.tenants.iter().any(clashes))
     }
 
     pub fn is_vacant(&self, node: NodeIndex, window: &Range<Timestamp>) -> bool {

@@ -36,9 +36,7 @@ impl<'a> Offer<'a> {
         shape: &'a Shape<'a>,
         outlook: &'a Outlook<'a>,
     ) -> Option<Self> {
-        let wants_it_alone = shape.reserves_nodes_for_user;
-        let is_taken = (wants_it_alone || usage.owner().is_some()) && usage.has_other_user_than(shape.user);
-        if is_taken || usage.is_blocked() || !outlook.admits(node, shape.user, wants_it_alone) {
+        if !usage.admits(&shape.tenancy) || usage.is_blocked() || !outlook.admits(node, &shape.tenancy) {
             return None;
         }
         let units = Units::new(spec, shape);

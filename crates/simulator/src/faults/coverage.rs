@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use sluice_model::message::{Change, JobEdit, JobVerb, NodeEdit, NodeStateEdit, Report, StepOutcome, SubmissionKind};
-use sluice_model::{Hold, Job, Outcome, Run, StepRole};
+use sluice_model::{BufferStage, Hold, Job, Outcome, Run, StepRole};
 
 use super::{site, workload};
 
@@ -45,14 +45,14 @@ kinds! {
         ClockSetBack ClockSetForward LongSilence;
     Change: Submit Control Top FinishAllocation CreateStep UpdateNodes RebootNodes UpdateSpared CreatePartition
         UpdatePartition DeletePartition Shutdown TakeJobId CreateReservation UpdateReservation DeleteReservation Tune
-        TuneNodes CreateNodes DeleteNodes ClaimNode;
+        TuneNodes CreateNodes DeleteNodes ClaimNode SetTrigger ClearTriggers SetCrontab;
     SubmissionKind: Batch Attended Unattended;
-    JobVerb: Cancel Signal Hold UserHold Release Requeue Suspend Resume Update Notify;
+    JobVerb: Cancel Signal Hold UserHold Release Requeue Suspend Resume Update Notify CancelWith RuledUpdate;
     JobEdit: Name Comment AdminComment Extra Account Qos Wckey Reservations Partitions TimeLimit TimeMin EndTime Begin
         Deadline Dependencies ArrayThrottle Nice SiteFactor Priority Requeue OutlivesNodes MailTypes MailUser WorkDir
         Stdin Stdout Stderr Nodes NodeList Tasks Cpus CpusPerTask TasksPerNode MinCpusPerNode SocketsPerNode
         CoresPerSocket ThreadsPerCore Memory TmpDisk RequiredNodes ExcludedNodes Constraint Prefer Licences Sharing
-        Contiguous Reboot WaitAllNodes ResetAccrueTime Switches SwitchWait SetAside Gres;
+        Contiguous Reboot WaitAllNodes ResetAccrueTime Switches SwitchWait SetAside Gres McsLabel;
     NodeEdit: State Reason ResumeAfter AvailableFeatures ActiveFeatures Weight Comment Extra InstanceId InstanceType
         Addresses HostNames Topology Gres;
     NodeStateEdit: Down Drain Fail Future Idle Resume Undrain NotResponding PowerUp PowerDown PowerDownAsap
@@ -62,6 +62,7 @@ kinds! {
     StepOutcome: Exited NoLoginEnvironment NodeFault;
     Outcome: Completed Failed Cancelled TimeLimit NodeFailure Deadline DependencyNeverSatisfied Abandoned Requeued
         Preempted OutOfMemory;
+    BufferStage: Unwanted Queued StagingIn StagedIn PreRun Running StagingOut Teardown Complete;
     Hold: User Admin Requeued SpecialExit NoLoginEnvironment RequeuedAsSpecialExit LaunchFailed ReservationDeleted;
 }
 
@@ -72,7 +73,8 @@ pub(super) const TASKS_STARTED: &str = "tasks on a node";
 
 type Sight = (&'static str, fn(&Run) -> bool);
 
-const SIGHTS: [Sight; 13] = [
+const SIGHTS: [Sight; 14] = [
+    ("a run whose label has its nodes", |run| run.allocation.reserved_for_label),
     ("a backfilled run", |run| run.is_backfilled),
     ("a run that yields its CPUs", |run| run.has_yielded),
     ("a run that was resumed", |run| run.last_resumed.is_some()),
@@ -132,6 +134,7 @@ impl Coverage {
 
     /// For a record that is being committed.
     pub(super) fn note_job(&mut self, job: &Job) {
+        job.buffer_stage().iter().for_each(|stage| self.note(stage));
         job.hold.iter().for_each(|hold| self.note(hold));
         job.ending().iter().for_each(|ending| self.note(&ending.outcome));
         for (name, _) in SIGHTS.iter().filter(|(_, shows)| job.run().is_some_and(shows)) {

@@ -9,7 +9,7 @@ use sluice_model::message::{Change, JobFilter, JobVerb, JobView, NodeEdit, NodeS
 use sluice_model::{Cause, EditOperator, Job, JobId, NodeStatus, PartitionEdit, Phase, Reason, Shared};
 
 use super::checks::{agreement, require};
-use super::{Check, Simulation, registry};
+use super::{Check, Simulation, registry, workload};
 use crate::caller;
 
 /// Nodes that boot are connected after at most this long, which is within `ResumeTimeout`.
@@ -49,6 +49,12 @@ fn waits_for_one_of(job: &Job, others: &[JobView]) -> bool {
     terms.any(|term| others.iter().any(|other| is_awaited(term, &other.job)))
 }
 
+/// A job keeps the buffer that it has got, whatever it waits for then.
+fn waits_for_buffer_of_one_of(view: &JobView, others: &[JobView]) -> bool {
+    view.reason == Reason::BufferResources
+        && others.iter().any(|it| it.job.buffer.as_ref().is_some_and(|it| it.exists()))
+}
+
 impl Simulation {
     /// Everything gets through, and then the controller and the nodes have to agree.
     pub(super) fn calm(&mut self) -> Check {
@@ -65,11 +71,14 @@ impl Simulation {
             (node.scripts.prolog, node.scripts.epilog, node.mishap) = Default::default();
         }
         (self.world.controller_scripts.prolog, self.world.controller_scripts.epilog) = Default::default();
+        (self.world.extensions.stage, self.world.extensions.refuses_completions) = Default::default();
         // Or a node that keeps booting without its device would have its jobs requeued without end.
         for (name, devices) in self.network.devices.clone() {
             self.node(&name).gres = devices;
         }
         self.calm()?;
+        let (owner, removal) = workload::without_crontab();
+        self.world.change(&owner, removal);
         self.end_sruns();
         self.run_dry()?;
         self.check_nothing_was_overlooked()?;
@@ -78,6 +87,7 @@ impl Simulation {
         loop {
             self.restore_nodes();
             self.control(JobFilter::default(), JobVerb::Release);
+            self.tear_down_failed_buffers();
             self.run_dry()?;
             if self.unfinished().is_empty() {
                 break;
@@ -105,6 +115,12 @@ impl Simulation {
         self.control(JobFilter { jobs: vec![job.into()], ..JobFilter::default() }, verb);
     }
 
+    fn tear_down_failed_buffers(&mut self) {
+        let is_left = |job: &&Shared<Job>| job.has_ended() && job.buffer.as_ref().is_some_and(|it| it.is_stuck());
+        let jobs: Vec<_> = self.world.cluster().all_jobs().filter(is_left).map(|job| job.id).collect();
+        jobs.into_iter().for_each(|job| self.control_job(job, workload::HURRY));
+    }
+
     fn unfinished(&self) -> Vec<Shared<Job>> {
         self.world.cluster().all_jobs().filter(|job| !job.has_ended()).cloned().collect()
     }
@@ -121,7 +137,8 @@ impl Simulation {
             let jobs = self.unfinished();
             let is_busy = |job: &Shared<Job>| !job.is_pending() || job.request().begin > Some(self.world.now());
             // A prolog or an epilog can outlast its job, and by minutes if the clock was set back.
-            let runs_script = self.world.nodes.values().any(|node| node.scripts.next_exit().is_some());
+            let runs_script = self.world.nodes.values().any(|node| node.scripts.next_exit().is_some())
+                || self.world.extensions.next_exit().is_some();
             idle = if runs_script || jobs.iter().any(is_busy) { 0 } else { idle + 1 };
             if (jobs.is_empty() && !runs_script) || idle > IDLE_SLICES {
                 return Ok(());
@@ -223,7 +240,8 @@ impl Simulation {
         };
         let mut doomed = families(&|view| is_hopeless(view) || is_unserved(view));
         if doomed.is_empty() {
-            let dependants = families(&|view| waits_for_one_of(&view.job, &left));
+            let dependants =
+                families(&|view| waits_for_one_of(&view.job, &left) || waits_for_buffer_of_one_of(view, &left));
             if let Some(stuck) = left.iter().find(|view| !dependants.contains(&family(&view.job))) {
                 self.log(format_args!("left: {left:?}, on {:?}", self.node_statuses()));
                 return Err(format!("job {} is stuck: {}", stuck.job.id, stuck.reason));

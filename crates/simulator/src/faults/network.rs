@@ -38,6 +38,9 @@ impl Simulation {
         let name = self.any_node();
         scripts::vary(self.world.scripts_of(&name), &mut self.draw.rng);
         scripts::vary(&mut self.world.controller_scripts, &mut self.draw.rng);
+        self.world.extensions.stage =
+            crate::Script { seconds: self.draw.pick(&[0, 0, 3, 40]), exit_code: self.draw.one_in(10).into() };
+        self.world.extensions.refuses_completions = self.draw.one_in(2);
     }
 
     /// Some of the messages of some of the nodes.

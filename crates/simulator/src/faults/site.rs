@@ -31,6 +31,7 @@ const DYNAMIC_NODE: &str = "NodeName=d1 CPUs=4 RealMemory=1000";
 
 const GRES: &str = "NodeName=n[3-4] Name=gpu File=/dev/gpu[0-1]\nNodeName=n[3-4] Name=shard Count=4";
 const RESOURCES: &str = "- resource: power\n  mode: MODE_2\n  layers:\n    - {nodes: [n1, n2, n3, n4], count: 4}";
+const HELPERS: &str = "MutuallyExclusive=hot,cold\nNodeName=n[2-4] Feature=hot,cold Helper=/helper";
 const TREE: &str = "SwitchName=a Nodes=n[1-2]\nSwitchName=b Nodes=n[3-4]\nSwitchName=top Switches=a,b";
 const BLOCKS: &str = "BlockName=a Nodes=n[1-2]\nBlockName=b Nodes=n[3-4]\nBlockSizes=2";
 
@@ -66,6 +67,10 @@ const GROUPS: &[&[&str]] = &[
     &["MinJobAge=0", "MinJobAge=60"],
     &["", "DependencyParameters=kill_invalid_depend"],
     &["", "ReconfigFlags=KeepPartInfo,KeepPowerSaveSettings", "InactiveLimit=40", "JobRequeue=0", "ResvOverRun=1"],
+    &["", "BurstBufferType=burst_buffer/lua"],
+    &["", "JobCompType=jobcomp/lua\nScronParameters=enable"],
+    &["", "", "MCSPlugin=mcs/label\nMCSParameters=select"],
+    &["", "", "NodeFeaturesPlugins=node_features/helpers"],
 ];
 
 /// Every other cluster has one line of each of these too.
@@ -144,6 +149,9 @@ fn parse(text: &str) -> Config {
     let mut files = vec![("gres.conf", GRES), ("resources.yaml", RESOURCES)];
     let topologies = [("topology/tree", TREE), ("topology/block", BLOCKS)].into_iter();
     files.extend(topologies.filter(|(plugin, _)| text.contains(plugin)).map(|(_, file)| ("topology.conf", file)));
+    // Only machines that obey can be rebooted.
+    let helpers = format!("{HELPERS} {}", if text.contains(POWER_SAVING) { "" } else { "Flags=rebootless" });
+    files.push(("helpers.conf", &helpers));
     Config::parse_with(text, &files).unwrap_or_else(|faults| panic!("{faults}"))
 }
 

@@ -8,8 +8,8 @@ use sluice_model::grammar::JobRef;
 use sluice_model::message::{
     Change, JobEdit, JobFilter, JobVerb, JobView, NodeEdit, NodeStateEdit, NodeView, Reply, Submission, SubmissionKind,
 };
-use sluice_model::{Cause, JobId, JobRequest, MemoryRule, ResourceRequest, Sharing};
-use sluice_simulator::{Script, World, caller};
+use sluice_model::{BufferRequest, Cause, JobId, JobRequest, MemoryRule, ResourceRequest, Sharing};
+use sluice_simulator::{Extensions, Script, World, caller};
 
 pub struct Scenario {
     pub world: World,
@@ -42,6 +42,8 @@ fn resource(resources: &mut ResourceRequest, key: &str, value: &str) {
         "distribution" => resources.distribution = Some(value.parse().unwrap()),
         "exclusive" if value == "user" => resources.sharing = Some(Sharing::ExclusiveUser),
         "exclusive" if value == "topo" => resources.sharing = Some(Sharing::ExclusiveTopo),
+        "exclusive" if value == "mcs" => resources.sharing = Some(Sharing::ExclusiveMcs),
+        "label" => resources.mcs_label = Some(value.into()),
         "switches" => resources.switches.get_or_insert_default().leaves = value.parse().unwrap(),
         "switch-wait" => resources.switches.get_or_insert_default().patience = seconds(value.parse().unwrap()),
         "segment" => resources.segment = Some(value.parse().unwrap()),
@@ -129,6 +131,10 @@ impl Scenario {
                 "after" => request.dependencies = Some(Box::new(value.parse().unwrap())),
                 "kill-on-invalid-dep" => request.kill_on_invalid_dependency = Some(true),
                 "array" => request.array = Some(Box::new(value.parse().unwrap())),
+                "bb" => {
+                    let (pool, size) = (Some(Extensions::POOL.0.into()), value.parse().unwrap());
+                    request.extras_mut().burst_buffer = Some(BufferRequest { pool, size, ..BufferRequest::default() });
+                }
                 "hold" => request.hold = true,
                 "nice" => request.nice = Some(value.parse().unwrap()),
                 "reboot" => request.reboot = true,

@@ -174,6 +174,17 @@ const CASES: &[Case] = &[
         "with --qos=low",
     ),
     (|| plain(&["on=n1 : on=n2 begin=60"]), "1+1 cannot start yet", "with --begin=now"),
+    (|| Scenario::buffering(0, "").with_jobs(&["bb=60", "bb=60"]), "room, in the burst buffer's pool fast", ""),
+    (|| Scenario::buffering(60, "").with_jobs(&["bb=60"]), "being staged into its burst buffer", ""),
+    (
+        || {
+            let mut cluster = Scenario::buffering(0, "");
+            cluster.world.extensions.stage.exit_code = 1;
+            cluster.with_jobs(&["bb=60"])
+        },
+        "so it is held: no disk",
+        "",
+    ),
 ];
 
 /// A new reason does not compile until it has a number here, and then needs a case.
@@ -209,6 +220,9 @@ fn number(reason: &Reason) -> u32 {
         InvalidQos => 26,
         QosNotAllowed(..) => 27,
         UsageThreshold => 28,
+        BufferResources => 29,
+        BufferStageIn => 30,
+        BufferFailed(_) => 31,
         Prolog | NonZeroExitCode | RaisedSignal(_) | TimeLimit | Deadline | OutOfMemory | NodeDown => {
             panic!("no job waits for {reason}")
         }
@@ -235,7 +249,7 @@ fn every_reason_is_explained_and_every_suggested_change_starts_the_job() {
         }
     }
     assert!(faults.is_empty(), "{faults:#?}");
-    assert_eq!(reasons, (0..=28).collect());
+    assert_eq!(reasons, (0..=31).collect());
 }
 
 #[test]

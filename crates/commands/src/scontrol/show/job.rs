@@ -74,7 +74,8 @@ fn identity(record: &mut Record, view: &JobView, length: TaskListLength) {
     record.text("JobName", &job.request().name);
     record.line_if_set("HetJobIdSet", job.component.map(|component| component.id_set()));
     record.line().pair("UserId", format_args!("{}({})", owner.name, owner.uid));
-    record.pair("GroupId", format_args!("{}({})", owner.group_name, owner.gid)).pair("MCS_label", "N/A");
+    record.pair("GroupId", format_args!("{}({})", owner.group_name, owner.gid));
+    record.pair_or("MCS_label", job.request().resources.mcs_label.as_ref(), "N/A");
 }
 
 fn state(record: &mut Record, view: &JobView, style: &Style) {
@@ -103,6 +104,9 @@ fn times(record: &mut Record, view: &JobView, style: &Style) {
     record
         .pair("EndTime", style.time(view.end_time(now), UNKNOWN))
         .pair("Deadline", style.time(request.deadline, "N/A"));
+    if let Some(entry) = &request.extras().cron {
+        record.line().pair("CronJob", "Yes").pair("CrontabSpec", format_args!("\"{}\"", entry.schedule));
+    }
     if let Some(from) = view.preemptable_from {
         record.line().pair("PreemptEligibleTime", style.times.format(from));
         record.pair("PreemptTime", style.time(run.and_then(|run| run.preemption).map(|it| it.at), "None"));
@@ -191,9 +195,12 @@ fn launch(record: &mut Record, view: &JobView) {
     let (job, request) = (&view.job, view.job.request());
     record.line().text("Command", request.launch.command.as_deref().unwrap_or(NULL.as_bytes()));
     record.line().text("WorkDir", &request.launch.work_dir);
-    for (key, note) in
-        [("AdminComment", &request.admin_comment), ("Comment", &request.comment), ("Extra", &request.extra)]
-    {
+    for (key, note) in [
+        ("AdminComment", &request.admin_comment),
+        ("SystemComment", &view.system_comment().cloned()),
+        ("Comment", &request.comment),
+        ("Extra", &request.extra),
+    ] {
         if let Some(note) = note {
             record.line().text(key, note).blank();
         }
@@ -203,6 +210,17 @@ fn launch(record: &mut Record, view: &JobView) {
         if let Some(path) = job.stream_path(stream, &values) {
             record.line().text(key, &path);
         }
+    }
+    let extras = request.extras();
+    if let Some(buffer) = &extras.burst_buffer {
+        record.line().text("BurstBuffer", &buffer.directives);
+    }
+    record.line_if_set("BurstBufferState", job.buffer_stage());
+    if let Some(bundle) = &extras.container {
+        record
+            .line()
+            .text("Container", bundle)
+            .text("ContainerID", extras.container_id.as_deref().unwrap_or(NULL.as_bytes()));
     }
 }
 

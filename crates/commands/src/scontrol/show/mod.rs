@@ -1,6 +1,7 @@
 //! `show`: the table of entities. Each prints in Slurm's layout, which scripts parse.
 
 mod assoc_mgr;
+mod buffers;
 mod config;
 mod hosts;
 mod job;
@@ -31,7 +32,7 @@ use crate::getopt::Value;
 
 type Show = fn(&mut Session, Option<&Value>) -> Result<(), Failure>;
 
-/// The two entities that take several words.
+/// With `bbstat`, the entities that take several words.
 const ASSOC_MGR: &str = "assoc_mgr";
 const TOPOLOGY: &str = "topology";
 
@@ -55,11 +56,11 @@ pub const ENTITIES: &[Keyword<Show>] = &[
     Keyword::acts(ASSOC_MGR, 2, "[users=] [accounts=] [qos=] [flags=]: limits and their use", |it, word| {
         assoc_mgr::show(it, word)
     }),
-    Keyword::refused("bbstat", 2, "The burst buffer's status tool"),
-    Keyword::refused("burstbuffer", 1, "The burst buffers"),
+    Keyword::acts("bbstat", 2, "[WORD...]: what burst_buffer.lua says", |it, word| buffers::status(it, word)),
+    Keyword::acts("burstbuffer", 1, "The burst buffers and their pools", buffers::show),
     Keyword::acts("config", 1, "[KEY]: the configuration in force", config::show),
     Keyword::acts("daemons", 1, "The daemons that this machine should run", |session, _| hosts::daemons(session)),
-    Keyword::refused("dwstat", 2, "The same as bbstat"),
+    Keyword::acts("dwstat", 2, "The same as bbstat", |it, word| buffers::status(it, word)),
     Keyword::refused("federation", 1, "The clusters of the federation"),
     Keyword::acts("hostlist", 5, "NAMES, /FILE or -: fold host names, in their order", hosts::fold),
     Keyword::acts("hostlistsorted", 9, "NAMES, /FILE or -: sort and fold host names", hosts::sort_and_fold),
@@ -94,6 +95,7 @@ pub fn run(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     match (&value, rest) {
         (_, []) | (None, [_]) => entity.action()?(session, value.as_ref().or(rest.first())),
         _ if entity.name == ASSOC_MGR => assoc_mgr::show(session, value.iter().chain(rest)),
+        _ if entity.name.ends_with("stat") => buffers::status(session, value.iter().chain(rest)),
         _ if entity.name == TOPOLOGY => topology::show(session, value.iter().chain(rest)),
         _ => Err(Failure::plain("too many arguments for keyword:show")),
     }

@@ -109,7 +109,11 @@ fn state(record: &mut Record, node: &NodeView, style: &Style) {
     let (spec, machine) = (&node.spec, node.machine.as_deref());
     record.line().pair("State", node.state()).pair("ThreadsPerCore", spec.threads_per_core);
     record.pair("TmpDisk", spec.tmp_disk.0).pair("Weight", spec.weight);
-    record.pair_or("Owner", node.owner.map(|uid| format!("{}({uid})", user(uid))), "N/A").pair("MCS_label", "N/A");
+    record.pair_or("Owner", node.owner.map(|uid| format!("{}({uid})", user(uid))), "N/A").pair_or(
+        "MCS_label",
+        node.mcs_label.as_ref(),
+        "N/A",
+    );
     record.line_if_set("NextState", node.status.reboot.and_then(|reboot| reboot.next_state()));
     if !node.partitions.is_empty() {
         record.line().pair("Partitions", node.partitions.join(",")).blank();

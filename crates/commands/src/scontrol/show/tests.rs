@@ -15,6 +15,7 @@ fn waiting(request: JobRequest) -> JobView {
     let owner = User { uid: Uid(5), gid: Gid(6), name: "ada".into(), group_name: "lab".into(), groups: Vec::new() };
     let kind = JobKind::Batch { script: BlobId::default(), environment: BlobId::default() };
     let job = Job {
+        buffer: None,
         id: JobId(7),
         spec: JobSpec { owner: owner.into(), kind: kind.into(), request }.into(),
         phase: Phase::Pending,

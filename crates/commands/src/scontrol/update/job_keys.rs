@@ -74,7 +74,7 @@ pub const JOB_KEYS: &[Keyword<Key>] = &[
             .map_err(|_| Invalid::Worded(Failure::plain(format_args!("Invalid MailType: {v}"))))
     }),
     key("MailUser", 5, "Who gets the mail; empty for the owner", |v| Ok(JobEdit::MailUser(optional_text(v)))),
-    Keyword::refused("MCSLabel", 3, "The security label"),
+    key("MCSLabel", 3, "The security label", |v| Ok(JobEdit::McsLabel(optional_name(v)))),
     key("MemPerTres", 5, "Memory for each GPU: gres/gpu:SIZE", |v| {
         GresEdit::parse_per_gpu(v).map(GresEdit::MemoryPerGpu).map(JobEdit::Gres).map_err(Invalid::Like)
     }),

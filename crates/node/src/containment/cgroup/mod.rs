@@ -120,7 +120,11 @@ impl Cgroup {
 
     /// Moves the calling process here, with all of its threads.
     pub fn enter(&self) -> io::Result<()> {
-        self.paths().try_for_each(|folder| write(&folder.join("cgroup.procs"), "0"))
+        self.take_in(0)
+    }
+
+    pub fn take_in(&self, pid: i32) -> io::Result<()> {
+        self.paths().try_for_each(|folder| write(&folder.join("cgroup.procs"), &pid.to_string()))
     }
 
     /// The same for a process with one thread. Under v1, that spares the kernel a lock which takes milliseconds to get.

@@ -147,7 +147,8 @@ fn absent(t: &mut Table<NodeView>) {
     t.shows_blank::<u32>("cpu_binding", "Always 0");
     t.shows("tls_cert_last_renewal", "Always 0", |_| Amount::Is(0_u64)).since(V43);
     t.shows_blank::<Vec<CertificateFlag>>("cert_flags", "Always empty").since(V43);
-    for name in ["burstbuffer_network_address", "cluster_name", "mcs_label"] {
+    t.shows("mcs_label", "The label of the jobs that have it to themselves", |it| it.mcs_label.clone());
+    for name in ["burstbuffer_network_address", "cluster_name"] {
         t.shows_blank::<String>(name, "Always empty");
     }
     for name in ["external_sensors", "power"] {

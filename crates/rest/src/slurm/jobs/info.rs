@@ -173,6 +173,7 @@ object!(shows JobInfo, "job_info", "A job, or the waiting tasks of an array.", |
     sizes(t);
     needs(t);
     launch(t);
+    extensions(t);
     lacking(t);
 });
 
@@ -354,6 +355,7 @@ fn needs(t: &mut Table<JobInfo>) {
         Vec::from_iter(it.sharing().map(|sharing| match sharing {
             Sharing::Exclusive => SharedWord::Nothing,
             Sharing::ExclusiveUser => SharedWord::User,
+            Sharing::ExclusiveMcs => SharedWord::Mcs,
             Sharing::ExclusiveTopo => SharedWord::Topo,
             Sharing::Oversubscribe => SharedWord::Oversubscribe,
         }))
@@ -362,6 +364,7 @@ fn needs(t: &mut Table<JobInfo>) {
         Vec::from_iter(it.sharing().map(|sharing| match sharing {
             Sharing::Exclusive => ExclusiveWord::Yes,
             Sharing::ExclusiveUser => ExclusiveWord::User,
+            Sharing::ExclusiveMcs => ExclusiveWord::Mcs,
             Sharing::ExclusiveTopo => ExclusiveWord::Topo,
             Sharing::Oversubscribe => ExclusiveWord::No,
         }))
@@ -417,11 +420,28 @@ fn launch(t: &mut Table<JobInfo>) {
     });
 }
 
+fn extensions(t: &mut Table<JobInfo>) {
+    t.shows("burst_buffer", "Its directives for a burst buffer", |it| {
+        it.request().extras().burst_buffer.as_ref().map(|it| it.directives.clone())
+    });
+    t.shows("burst_buffer_state", "The stage of that", |it| it.job.buffer_stage().map(|stage| stage.to_string()));
+    t.shows("container", "Its OCI bundle", |it| it.request().extras().container.clone());
+    t.shows("container_id", "Its container's name", |it| it.request().extras().container_id.clone());
+    t.shows("cron", "When it recurs", |it| it.request().extras().cron.as_ref().map(|entry| entry.schedule.clone()));
+    t.shows("mcs_label", "Its security label", |it| it.request().resources.mcs_label.clone());
+    t.shows("system_comment", "Why its burst buffer has failed", |it| it.system_comment().cloned());
+    t.shows("profile", "The time series that are recorded", |it| match it.request().extras().profile {
+        None => vec![Profile::NOT_SET],
+        Some(sluice_model::grammar::Profile::None) => vec![Profile::NONE],
+        Some(_) => vec![Profile::TASK],
+    });
+}
+
 /// What no job here can have.
 fn lacking(t: &mut Table<JobInfo>) {
     const EMPTY: &str = "Always empty";
-    let texts = "batch_features burst_buffer burst_buffer_state cluster_features container container_id cron \
-        federation_origin federation_siblings_active federation_siblings_viable mcs_label selinux_context system_comment";
+    let texts = "batch_features cluster_features federation_origin federation_siblings_active \
+        federation_siblings_viable selinux_context";
     for name in texts.split(' ') {
         t.shows_blank::<String>(name, EMPTY);
     }
@@ -432,7 +452,6 @@ fn lacking(t: &mut Table<JobInfo>) {
     t.shows("tasks_per_board", "Always 0", |_| Amount::Is(0_u16));
     t.shows_blank::<u32>("sockets_per_board", "Always 0");
     t.shows("reboot", "Whether its nodes reboot first", |it| it.request().reboot);
-    t.shows("profile", "Always NOT_SET", |_| vec![Profile::NOT_SET]);
     t.shows_blank::<Vec<String>>("power/flags", EMPTY);
     t.shows_blank::<Vec<ShowFlag>>("show_flags", EMPTY).until(V41);
 }

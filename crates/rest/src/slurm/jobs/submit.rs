@@ -55,31 +55,37 @@ impl Components {
 }
 
 #[derive(Default)]
-pub struct Submitted(Option<JobId>);
+pub struct Submitted(Option<Receipt>);
 
 object!(shows Submitted, "openapi_job_submit_response", "The job that was submitted.", |t: &mut Table<Submitted>| {
-    t.shows("result", "The same once more", |it| Omissible(it.0.map(Receipt))).until(Version::V41);
-    t.shows("job_id", "The job's id", |it| Omissible(it.0.map(|id| id.0)));
-    t.shows("step_id", "Always batch", |it| Omissible(it.0.map(|_| "batch")));
-    t.shows("job_submit_user_msg", "Always empty", |it| Omissible(it.0.map(|_| "")));
+    t.shows("result", "The same once more", |it| Omissible(it.0.clone())).until(Version::V41);
+    t.shows("job_id", "The job's id", |it| Omissible(it.0.as_ref().map(|it| it.job.0)));
+    t.shows("step_id", "Always batch", |it| Omissible(it.0.as_ref().map(|_| "batch")));
+    t.shows("job_submit_user_msg", REMARKS, |it| Omissible(it.0.as_ref().map(|it| it.remarks.clone())));
 });
 
-struct Receipt(JobId);
+const REMARKS: &str = "What the site's scripts have said";
+
+#[derive(Clone)]
+struct Receipt {
+    job: JobId,
+    remarks: String,
+}
 
 object!(shows Receipt, "job_submit_response_msg", "The job that was submitted.", |t: &mut Table<Receipt>| {
-    t.shows("job_id", "The job's id", |it| it.0.0);
+    t.shows("job_id", "The job's id", |it| it.job.0);
     t.shows("step_id", "Always batch", |_| "batch");
     t.shows_blank::<i32>("error_code", "Always 0");
     t.shows("error", "Always No error", |_| "No error");
-    t.shows_blank::<String>("job_submit_user_msg", "Always empty");
+    t.shows("job_submit_user_msg", REMARKS, |it| it.remarks.clone());
 });
 
 #[derive(Default)]
-pub struct Allocated(Option<JobId>);
+pub struct Allocated(Option<Receipt>);
 
 object!(shows Allocated, "openapi_job_alloc_resp", "The allocation, which may still wait.", |t: &mut Table<Allocated>| {
-    t.shows("job_id", "The job's id", |it| Omissible(it.0.map(|id| id.0)));
-    t.shows("job_submit_user_msg", "Always empty", |it| Omissible(it.0.map(|_| "")));
+    t.shows("job_id", "The job's id", |it| Omissible(it.0.as_ref().map(|it| it.job.0)));
+    t.shows("job_submit_user_msg", REMARKS, |it| Omissible(it.0.as_ref().map(|it| it.remarks.clone())));
 });
 
 pub(super) fn submit(call: &mut Call, _: NoParameters, Batch { script, jobs }: Batch) -> Result<Submitted, Problem> {
@@ -87,12 +93,12 @@ pub(super) fn submit(call: &mut Call, _: NoParameters, Batch { script, jobs }: B
     let script = script.or(first.script.take()).ok_or_else(|| Problem::invalid_query("the job has no \"script\""))?;
     let script = runnable_script(&script).map_err(|fault| Problem::invalid_query(fault.replace('\n', " ")))?.into();
     let environment = environment(&mut first, call.settings)?;
-    send(call, SubmissionKind::Batch { script, environment }, first, others).map(|id| Submitted(Some(id)))
+    send(call, SubmissionKind::Batch { script, environment }, first, others).map(Some).map(Submitted)
 }
 
 pub(super) fn allocate(call: &mut Call, _: NoParameters, jobs: Components) -> Result<Allocated, Problem> {
     let (first, others) = jobs.split()?;
-    send(call, SubmissionKind::Unattended, first, others).map(|id| Allocated(Some(id)))
+    send(call, SubmissionKind::Unattended, first, others).map(Some).map(Allocated)
 }
 
 /// Also heeds the variables in it that stand for options.
@@ -108,12 +114,16 @@ fn environment(job: &mut Description, settings: &Settings) -> Result<Text, Probl
     }
     environment.forget_parent_job();
     environment.set("SLURM_OOM_KILL_STEP", u8::from(launch.oom_kill_step.unwrap_or(settings.launching.oom_kill_step)));
-    let options = job.variables()?;
-    let entries = environment.iter().chain(options.iter());
-    Ok(bstr::concat(entries.flat_map(|(name, value)| [name.as_bytes(), b"=", value.as_bytes(), b"\0"])).into())
+    environment.extend(job.variables()?.iter().map(|(name, value)| (name.clone(), value.clone())));
+    Ok(environment.to_block())
 }
 
-fn send(call: &mut Call, kind: SubmissionKind, first: Description, others: Vec<Description>) -> Result<JobId, Problem> {
+fn send(
+    call: &mut Call,
+    kind: SubmissionKind,
+    first: Description,
+    others: Vec<Description>,
+) -> Result<Receipt, Problem> {
     let (as_user, as_group, immediate) = (first.user, first.group, first.immediate);
     if others.iter().any(|job| job.user.or(as_user) != as_user || job.group.or(as_group) != as_group) {
         return Err(Problem::invalid_query("all components have the first one's user and group"));
@@ -126,8 +136,10 @@ fn send(call: &mut Call, kind: SubmissionKind, first: Description, others: Vec<D
     let components =
         others.into_iter().map(|job| request_of(call, job, &request.launch.work_dir)).collect::<Result<_, _>>()?;
     let submission = Submission { request, kind, immediate, as_user, as_group, components };
-    match call.clients.controller.change(Change::Submit(submission.into()))? {
-        Reply::Submitted(id) => Ok(id),
+    let answer = call.clients.controller.change(Change::Submit(submission.into()));
+    let remarks: Vec<_> = call.clients.controller.remarks().iter().map(Text::to_string).collect();
+    match answer.inspect_err(|_| remarks.iter().for_each(|remark| call.warn(remark)))? {
+        Reply::Submitted(job) => Ok(Receipt { job, remarks: remarks.join("\n") }),
         _ => Err(ClientError::unexpected_reply().into()),
     }
 }

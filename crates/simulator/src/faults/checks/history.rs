@@ -48,3 +48,14 @@ fn check_submission(history: &History, id: JobId, tasks: u64) -> Check {
         })
     })
 }
+
+/// `JobCompLoc` has heard of each job's last end.
+pub(super) fn check_completions(world: &World) -> Check {
+    let told: BTreeMap<JobId, JobState> = world.extensions.completions.values().copied().collect();
+    let mut jobs = world.cluster().all_jobs().filter(|_| world.cluster().settings().completion.is_some());
+    jobs.try_for_each(|job| {
+        require(told.get(&job.id) == Some(&job.state()), || {
+            format!("JobCompLoc has not heard of the end of job {}", job.id)
+        })
+    })
+}

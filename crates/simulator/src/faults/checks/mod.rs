@@ -46,6 +46,7 @@ impl Simulation {
     pub(super) fn check_end(&mut self) -> Check {
         self.check_invariants()?;
         scripts::check_kept(&self.world)?;
+        history::check_completions(&self.world)?;
         history::check(&self.world, &self.promises)?;
         self.promises.options_that_ran(&self.world.history).for_each(|option| self.coverage.count(option));
         let holder = self.world.nodes.iter().find(|(_, node)| !node.holds_nothing());

@@ -4,7 +4,9 @@ use std::num::NonZeroU32;
 
 use sluice_core::Caller;
 use sluice_model::grammar::{JobRef, Signal};
-use sluice_model::message::{Adjustment, Change, JobEdit, JobFilter, JobVerb, RequeueScope, SignalTarget};
+use sluice_model::message::{
+    Adjustment, CancelOptions, Change, JobEdit, JobFilter, JobVerb, RequeueScope, Ruling, SignalTarget,
+};
 use sluice_model::{GresEdit, Hold, Job, MemoryRule, SetAside, Sharing};
 
 use super::submission::{LICENCES, dependencies};
@@ -15,8 +17,12 @@ use crate::{World, caller};
 /// A weight, the jobs that the verb suits, and the verb.
 type Verb = (u32, fn(&Job) -> bool, fn(&mut Draw, &Job) -> JobVerb);
 
+pub(in crate::faults) const HURRY: JobVerb = JobVerb::CancelWith(CancelOptions { is_for_cron: true, is_hurried: true });
+
 const VERBS: &[Verb] = &[
     (3, |job| !job.has_ended(), |_, _| JobVerb::Cancel),
+    (1, |job| job.buffer.is_some(), |_, _| HURRY),
+    (1, Job::is_pending, ruled),
     (2, is_running, |draw, _| signal(draw)),
     (1, |job| !job.has_ended(), |draw, _| draw.pick(&[JobVerb::Hold, JobVerb::UserHold])),
     (2, |job| job.hold.is_some(), |_, _| JobVerb::Release),
@@ -89,6 +95,7 @@ const OF_WAITING: &[Edit] = &[
     |draw| JobEdit::Contiguous(draw.one_in(2)),
     |draw| JobEdit::Reboot(draw.one_in(3)),
     |draw| JobEdit::WaitAllNodes(draw.one_in(2)),
+    |_| JobEdit::McsLabel(Some("red".into())),
     |_| JobEdit::ResetAccrueTime,
     |_| JobEdit::Switches(1, None),
     |draw| JobEdit::SwitchWait(draw.seconds(0..=60)),
@@ -111,6 +118,13 @@ fn update(draw: &mut Draw, edits: &[Edit]) -> JobVerb {
         draw.pick(table)(draw)
     };
     JobVerb::Update((0..count).map(edit).collect())
+}
+
+/// As `job_submit.lua` would leave it.
+fn ruled(draw: &mut Draw, job: &Job) -> JobVerb {
+    let edits = vec![draw.pick(OF_WAITING)(draw)];
+    let ruling = Ruling { edits: edits.clone(), privileged: vec![JobEdit::SiteFactor(2)] };
+    JobVerb::RuledUpdate(edits, [(job.id, Ok(ruling))].into())
 }
 
 fn shrink(draw: &mut Draw, job: &Job) -> JobVerb {

@@ -1,6 +1,7 @@
 //! What the simulated users and the operator ask for. Most of it suits the state of the cluster, and some does not.
 
 mod control;
+mod extensions;
 mod operator;
 mod submission;
 
@@ -12,6 +13,8 @@ use sluice_model::{
 
 use super::{Draw, Promises};
 use crate::{World, caller};
+pub(super) use control::HURRY;
+pub(super) use extensions::without_crontab;
 pub(super) use submission::{favourites, option_names};
 
 pub(super) fn invent(draw: &mut Draw, world: &World, promises: &mut Promises) -> (Caller, Change) {
@@ -19,8 +22,9 @@ pub(super) fn invent(draw: &mut Draw, world: &World, promises: &mut Promises) ->
     let operator = caller(0);
     let reservations: Vec<_> = world.cluster().list_reservations(&operator).collect();
     draw.reservation = draw.choose(&reservations).map_or("r0".into(), |view| view.reservation.name.clone());
-    let asked = match draw.number(0..=39) {
+    let asked = match draw.number(0..=41) {
         0..10 => None,
+        40 | 41 => Some(extensions::invent(draw, promises)),
         10..26 => control::invent(draw, world, promises),
         26..31 => step(draw, world),
         31 => finish(draw, world),

@@ -4,10 +4,12 @@ use std::num::NonZeroU32;
 
 use sluice_model::grammar::Dependencies;
 use sluice_model::message::{Submission, SubmissionKind};
-use sluice_model::{CoreBinding, JobRequest, MemoryRule, ResourceRequest, SetAside, Sharing, SwitchLimit};
+use sluice_model::{
+    BufferRequest, CoreBinding, JobRequest, MemoryRule, ResourceRequest, SetAside, Sharing, SwitchLimit,
+};
 
-use crate::Script;
 use crate::faults::{Draw, Promises};
+use crate::{Extensions, Script};
 
 type Row<T> = (&'static str, fn(&mut T, &mut Draw));
 
@@ -22,6 +24,8 @@ const USUAL: &[(u32, Row<JobRequest>)] = &[
     (4, ("--no-kill", |it, _| it.outlives_nodes = true)),
     (8, ("--reservation", |it, draw| it.reservations = vec![draw.reservation.clone()].into())),
     (8, ("--licenses", |it, draw| it.resources.make_mut().licences = Some(draw.parsed(LICENCES)))),
+    (10, ("--bb", |it, draw| it.extras_mut().burst_buffer = Some(buffer(draw)))),
+    (12, ("--mcs-label", |it, draw| it.resources.make_mut().mcs_label = Some(draw.word("red blue").into()))),
 ];
 
 const OPTIONS: &[Row<JobRequest>] = &[
@@ -56,6 +60,7 @@ const RESOURCES: &[Row<ResourceRequest>] = &[
     ("--nodelist", |it, draw| it.required_nodes = Some(draw.parsed("n1 n3 n[2-3] d1 m1"))),
     ("--exclude", |it, draw| it.excluded_nodes = Some(draw.parsed("n1 n[3-4] d1"))),
     ("--constraint", |it, draw| it.constraint = Some(draw.parsed("big big*1"))),
+    ("--constraint=switched", |it, draw| it.constraint = Some(draw.parsed("hot cold hot|cold cold&big"))),
     ("--prefer", |it, draw| it.prefer = Some(draw.parsed("big"))),
     ("--exclusive", |it, _| it.sharing = Some(Sharing::Exclusive)),
     ("--exclusive=user", |it, _| it.sharing = Some(Sharing::ExclusiveUser)),
@@ -93,6 +98,11 @@ pub(in crate::faults) fn option_names() -> impl Iterator<Item = &'static str> {
 pub(in crate::faults) fn favourites(draw: &mut Draw) -> Vec<&'static str> {
     let usual = USUAL.iter().map(|(_, (name, _))| *name);
     usual.chain([ARRAY, COMPONENTS]).filter(|_| draw.one_in(4)).collect()
+}
+
+fn buffer(draw: &mut Draw) -> BufferRequest {
+    let (pool, total) = Extensions::POOL;
+    BufferRequest { pool: Some(pool.into()), size: total / u64::from(draw.number(1..=5)), ..BufferRequest::default() }
 }
 
 fn with_gpu<'a>(resources: &'a mut ResourceRequest, draw: &mut Draw) -> &'a mut ResourceRequest {

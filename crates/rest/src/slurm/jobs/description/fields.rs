@@ -130,7 +130,7 @@ impl Description {
             SharedWord::Oversubscribe => Sharing::Oversubscribe,
             SharedWord::User => Sharing::ExclusiveUser,
             SharedWord::Topo => Sharing::ExclusiveTopo,
-            SharedWord::Mcs => return Err(unbuilt("mcs")),
+            SharedWord::Mcs => Sharing::ExclusiveMcs,
         }));
         Ok(())
     }
@@ -140,6 +140,17 @@ fn labels(t: &mut Fields) {
     t.takes("name", "The job's name", |it, value| it.edit(text(value).map(JobEdit::Name)));
     t.takes("account", "The account to charge", |it, value| it.edit(JobEdit::Account(name(value))));
     t.takes("qos", "The quality of service", |it, value| it.edit(JobEdit::Qos(name(value))));
+    t.takes("mcs_label", "The security label", |it, value| it.edit(JobEdit::McsLabel(name(value))));
+    t.takes("container", "The absolute path of an OCI bundle", |it, value| {
+        text(value).into_iter().for_each(|bundle| it.request.extras_mut().container = Some(bundle));
+    });
+    t.takes("container_id", "The container's name", |it, value| {
+        text(value).into_iter().for_each(|id| it.request.extras_mut().container_id = Some(id));
+    });
+    t.takes("burst_buffer", "Directives for a burst buffer", |it, value| {
+        let request = text(value).map(|directives| sluice_model::BufferRequest { directives, ..Default::default() });
+        request.into_iter().for_each(|request| it.request.extras_mut().burst_buffer = Some(request));
+    });
     t.takes("wckey", "The workload key", |it, value| it.edit(JobEdit::Wckey(name(value))));
     t.takes("comment", "The owner's note", |it, value| it.edit(JobEdit::Comment(text(value))));
     t.takes("admin_comment", "An administrator's note", |it, value| it.edit(JobEdit::AdminComment(text(value))));
@@ -420,7 +431,7 @@ fn limits(t: &mut Fields) {
 fn lacking(t: &mut Fields) {
     const REFUSED: &str = "Not built: a job that gives it is refused";
     const UNBUILT: &str = "Not built: it earns a warning, and has no effect";
-    let refused = "burst_buffer container container_id mcs_label selinux_context x11_magic_cookie \
+    let refused = "selinux_context x11_magic_cookie \
         x11_target_host crontab/minute crontab/hour crontab/day_of_month crontab/month crontab/day_of_week \
         crontab/specification crontab/command";
     for name in refused.split(' ') {

@@ -6,6 +6,7 @@ use std::fs::File;
 use std::path::PathBuf;
 
 use sluice_config::{Config, Daemon, DbdConfig, Faults, Notice, Severity, cached_file, local_file, locate};
+use sluice_model::prose::counted;
 
 use crate::console::{Failure, Output};
 
@@ -22,11 +23,16 @@ pub fn check(file: Option<PathBuf>, out: &mut Output) -> Result<(), Failure> {
     let dbd_file = file.with_file_name(DbdConfig::FILE_NAME);
     let dbd = File::open(&dbd_file).is_ok().then(|| DbdConfig::load(&dbd_file)).transpose().map_err(failure)?;
     list(&[config.notices, dbd.map(|dbd| dbd.notices).unwrap_or_default()].concat(), out)?;
-    writeln!(out, "{}, {}", counted(config.nodes.len(), "node"), counted(config.partitions.len(), "partition"))
+    writeln!(
+        out,
+        "{}, {}",
+        counted(config.nodes.len() as u64, "node"),
+        counted(config.partitions.len() as u64, "partition")
+    )
 }
 
 fn failure(faults: Faults) -> Failure {
-    Failure::plain(format_args!("{faults}\n{}", counted(faults.0.len(), "fault")))
+    Failure::plain(format_args!("{faults}\n{}", counted(faults.0.len() as u64, "fault")))
 }
 
 fn list(notices: &[Notice], out: &mut Output) -> Result<(), Failure> {
@@ -48,8 +54,4 @@ fn list(notices: &[Notice], out: &mut Output) -> Result<(), Failure> {
         }
     }
     Ok(())
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -6,11 +6,10 @@ use std::os::unix::ffi::OsStringExt;
 
 use crate::console::{Failure, Output};
 use crate::getopt::Value;
+use sluice_model::grammar::without_bom;
 
 /// More than the kernel lets a command line have.
 const MAX_LINE_BYTES: usize = 4 << 20;
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// A command that has commands of its own.
 pub trait Shell {
@@ -53,7 +52,7 @@ pub fn read_line() -> Result<Option<Vec<u8>>, Failure> {
     let read = io::stdin().lock().take(MAX_LINE_BYTES as u64 + 1).read_until(b'\n', &mut line);
     match read.map_err(|error| Failure::error(format_args!("read error: {}", sluice_model::describe(&error))))? {
         0 => Ok(None),
-        1..=MAX_LINE_BYTES => Ok(Some(line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii_end().into())),
+        1..=MAX_LINE_BYTES => Ok(Some(without_bom(&line).trim_ascii_end().into())),
         _ => Err(Failure::error(format_args!("a line is over the limit of {MAX_LINE_BYTES} bytes"))),
     }
 }

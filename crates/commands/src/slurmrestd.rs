@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use sluice_config::LogLevel;
 use sluice_model::Support;
+use sluice_model::grammar::items;
 use sluice_rest::server::{self, Authentication, Options, UserCheck};
 use sluice_rest::{Dialect, Plugin, Status, openapi};
 
@@ -103,10 +104,6 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 
 fn unknown(what: &str, name: &str) -> Failure {
     Failure::fatal(format_args!("unknown {what}: {name}"))
-}
-
-fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
 fn count(value: &Value) -> Result<NonZeroUsize, Failure> {

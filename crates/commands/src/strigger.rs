@@ -37,7 +37,7 @@ macro_rules! event {
     };
 }
 
-const fn unbuilt(names: &'static str, help: &'static str) -> Opt<Options> {
+const fn refused(names: &'static str, help: &'static str) -> Opt<Options> {
     Opt::inert(names, Argument::None, help, Support::Refused)
 }
 
@@ -68,10 +68,10 @@ pub const TABLE: Table<Options> = Table::new("strigger", "", "Run a program when
     event!("-e --primary_slurmctld_acct_buffer_full", PRIMARY_SLURMCTLD_ACCT_BUFFER_FULL, "MaxDBDMsgs records wait"),
     event!("-g --primary_slurmdbd_failure", PRIMARY_SLURMDBD_FAILURE, "Accounting goes out of reach"),
     event!("-G --primary_slurmdbd_resumed_operation", PRIMARY_SLURMDBD_RESUMED_OPERATION, "Accounting is back"),
-    unbuilt("-B --backup_slurmctld_failure", "A backup fails"),
-    unbuilt("-c --backup_slurmctld_resumed_operation", "A backup is back"),
-    unbuilt("-h --primary_database_failure", "The database fails"),
-    unbuilt("-H --primary_database_resumed_operation", "The database is back"),
+    refused("-B --backup_slurmctld_failure", "A backup fails"),
+    refused("-c --backup_slurmctld_resumed_operation", "A backup is back"),
+    refused("-h --primary_database_failure", "The database fails"),
+    refused("-H --primary_database_resumed_operation", "The database is back"),
     Opt::value("-j --jobid", "JOB", "The job, or its nodes", |o, v| parsed(v, "--jobid").map(|id| o.request.job = Some(JobId(id)))),
     Opt::optional("-n --node", "HOSTS", "These nodes, or all", |o, v| v.map(|v| parsed(v, "--node")).transpose().map(|nodes| o.request.nodes = nodes)),
     Opt::value("-o --offset", "SECONDS", "So long after the event; with --time it can be negative", |o, v| parsed(v, "--offset").map(|it| o.request.offset = it)),

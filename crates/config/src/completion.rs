@@ -52,7 +52,7 @@ impl CompletionTarget {
         let topic = |option, default| keys.option(JobCompParams, option).map_or(default, String::from);
         Some(match () {
             () if is("jobcomp/script") => Self::Script(location.into()),
-            () if is("jobcomp/elasticsearch") => Self::Elasticsearch(with_scheme(&location)),
+            () if is("jobcomp/elasticsearch") => Self::Elasticsearch(syntax::with_scheme(&location)),
             () => Self::Kafka(KafkaTarget {
                 file: location.into(),
                 start_topic: keys
@@ -62,10 +62,6 @@ impl CompletionTarget {
             }),
         })
     }
-}
-
-pub(crate) fn with_scheme(address: &str) -> String {
-    if address.contains("://") { address.into() } else { format!("http://{address}") }
 }
 
 /// What Sluice takes from a file of librdkafka's properties.

@@ -49,7 +49,7 @@ impl InfluxSettings {
             .for_each(|kind| report.warn(&place, format!("profiles of {kind} are not built yet")));
         let policy = keys.get(ProfileInfluxDBRTPolicy).map(|policy| ("rp", policy));
         Some(Self {
-            url: format!("{}/write", crate::completion::with_scheme(host.trim_end_matches('/'))),
+            url: format!("{}/write", crate::syntax::with_scheme(host.trim_end_matches('/'))),
             query: [("db", database), ("precision", "s".into())].into_iter().chain(policy).collect(),
             login: keys.get(ProfileInfluxDBUser).map(|user| (user, keys.text(ProfileInfluxDBPass).into())),
             time_limit: Duration::from_secs(keys.number::<u64>(ProfileInfluxDBTimeout).max(1)),

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::iter;
 
 use crate::report::excerpt;
+pub use sluice_model::grammar::items;
 
 /// The lines that say something, each with the number of the line it starts on.
 ///
@@ -103,11 +104,6 @@ fn split_where(text: &str, is_end: impl Fn(char) -> bool) -> (&str, &str) {
     text.split_at(text.find(is_end).unwrap_or(text.len()))
 }
 
-/// The items of a comma-separated list.
-pub fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|item| !item.is_empty())
-}
-
 /// `1,5-9` as ranges.
 pub fn ranges(list: &str) -> Option<Vec<std::ops::RangeInclusive<u32>>> {
     let range = |item: &str| {
@@ -115,4 +111,8 @@ pub fn ranges(list: &str) -> Option<Vec<std::ops::RangeInclusive<u32>>> {
         Some(first.parse().ok()?..=last.parse().ok()?).filter(|range| !range.is_empty())
     };
     items(list).map(range).collect()
+}
+
+pub(crate) fn with_scheme(address: &str) -> String {
+    if address.contains("://") { address.into() } else { format!("http://{address}") }
 }

@@ -1,11 +1,11 @@
 //! What a change needs of the outside world before it reaches the core: its user, and the verdict of the site's scripts.
 
 use sluice_core::{Caller, Role};
-use sluice_model::message::{Change, JobVerb, Submission, SubmissionKind};
+use sluice_model::message::{Change, Submission, SubmissionKind};
 use sluice_model::{Cause, Gid, JobRequest, Refusal, Uid};
 
 use crate::context::Context;
-use crate::lua::Audience;
+use crate::lua::ScriptHost;
 use crate::{buffers, reservations, submit_filter};
 
 /// Gives the caller as whom the change is made.
@@ -13,7 +13,7 @@ pub(crate) async fn admit(
     context: &Context,
     caller: Caller,
     change: &mut Change,
-    audience: &mut Audience,
+    host: &mut ScriptHost,
 ) -> Result<Caller, Refusal> {
     match change {
         Change::CreateReservation(request) | Change::UpdateReservation(request) => reservations::look_up(request).await,
@@ -23,9 +23,9 @@ pub(crate) async fn admit(
                 return Err(job.refusal_of(&caller.user).into());
             }
             let owner = stand_in(context, &caller, job.as_user.unwrap_or(Uid::ROOT), job.as_group).await?;
-            return admit_job(context, &owner, caller.uid(), job, audience).await.map(|()| owner);
+            return admit_job(context, &owner, caller.uid(), job, host).await.map(|()| owner);
         }
-        Change::Submit(job) => admit_job(context, &caller, caller.uid(), job, audience).await?,
+        Change::Submit(job) => admit_job(context, &caller, caller.uid(), job, host).await?,
         Change::SetCrontab(table) => {
             let mut owner = caller.clone();
             if table.owner != caller.uid() {
@@ -36,12 +36,12 @@ pub(crate) async fn admit(
                 owner = Caller { role: Role::User, ..stand_in(context, &caller, table.owner, None).await? };
             }
             for job in table.jobs.iter_mut().take(sluice_model::Crontab::MAX_ENTRIES) {
-                admit_job(context, &owner, caller.uid(), job, audience).await?;
+                admit_job(context, &owner, caller.uid(), job, host).await?;
             }
             return Ok(owner);
         }
-        Change::Control(filter, verb @ (JobVerb::Update(_) | JobVerb::Hold | JobVerb::UserHold | JobVerb::Release)) => {
-            submit_filter::rule_on(context, &caller, filter, verb, audience).await?;
+        Change::Control(filter, verb) => {
+            submit_filter::rule_on(context, &caller, filter, verb, host).await?;
         }
         _ => {}
     }
@@ -57,18 +57,18 @@ async fn admit_job(
     owner: &Caller,
     submitter: Uid,
     job: &mut Submission,
-    audience: &mut Audience,
+    host: &mut ScriptHost,
 ) -> Result<(), Refusal> {
     let Submission { request, components, kind, immediate, .. } = job;
     let is_heterogeneous = !components.is_empty();
     for (offset, request) in (0..sluice_core::MAX_COMPONENTS as u32).zip([request].into_iter().chain(components)) {
         let offset = is_heterogeneous.then_some(offset);
         let mut applicant = Applicant { owner, submitter, request, kind, offset, is_immediate: *immediate };
-        buffers::find_directives(&audience.cluster, &mut applicant);
-        submit_filter::filter(context, &mut applicant, audience).await?;
-        buffers::validate(context, &mut applicant, audience).await?;
+        buffers::find_directives(&host.cluster, &mut applicant);
+        submit_filter::filter(context, &mut applicant, host).await?;
+        buffers::validate(context, &mut applicant, host).await?;
     }
-    buffers::check_sum(context, job)
+    buffers::check_components_fit_pools(context, job)
 }
 
 /// `--test-only`. The filters see no script.
@@ -76,11 +76,11 @@ pub(crate) async fn admit_forecast(
     context: &Context,
     caller: &Caller,
     request: &mut JobRequest,
-    audience: &mut Audience,
+    host: &mut ScriptHost,
 ) -> Result<(), Refusal> {
     let (submitter, kind) = (caller.uid(), &mut SubmissionKind::Attended);
     let mut applicant = Applicant { owner: caller, submitter, request, kind, offset: None, is_immediate: false };
-    submit_filter::filter(context, &mut applicant, audience).await
+    submit_filter::filter(context, &mut applicant, host).await
 }
 
 /// A new job, or one component of it.

@@ -10,7 +10,7 @@ use crate::admission::admit;
 use crate::connection::flush;
 use crate::context::Context;
 use crate::engine::Input;
-use crate::lua::Audience;
+use crate::lua::ScriptHost;
 use crate::statistics::Call;
 
 /// How many changes of one connection may wait for their commit.
@@ -30,11 +30,11 @@ pub(crate) async fn begin(
     caller: Caller,
     mut change: Change,
 ) -> Result<Begun, Error> {
-    let ((answer, reply), mut audience) = (oneshot::channel(), Audience::new(context.snapshot()));
+    let ((answer, reply), mut host) = (oneshot::channel(), ScriptHost::new(context.snapshot()));
     // The scripts must not refuse the repetition of a change that was made.
-    let admitted = match audience.cluster.receipt(receipt, fingerprint) {
+    let admitted = match host.cluster.receipt(receipt, fingerprint) {
         Some(earlier) => Err(earlier),
-        None => admit(context, caller.clone(), &mut change, &mut audience).await.map_err(Reply::Refused),
+        None => admit(context, caller.clone(), &mut change, &mut host).await.map_err(Reply::Refused),
     };
     match admitted {
         Ok(caller) => {
@@ -43,7 +43,7 @@ pub(crate) async fn begin(
         }
         Err(reply) => _ = answer.send(reply),
     }
-    Ok(Begun { caller, reply, remarks: audience.remarks })
+    Ok(Begun { caller, reply, remarks: host.remarks })
 }
 
 impl Begun {

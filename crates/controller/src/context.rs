@@ -1,8 +1,9 @@
 //! What every connection and thread of the controller shares.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use sluice_core::Cluster;
+pub(crate) use sluice_daemon::lock;
 use sluice_model::{Epoch, Timestamp, Uid};
 use sluice_protocol::{Authenticator, GrantSigner};
 use sluice_store::Store;
@@ -56,9 +57,4 @@ impl Context {
     pub fn snapshot(&self) -> Arc<Cluster> {
         lock(&self.snapshot).clone()
     }
-}
-
-/// No holder leaves its data half changed, so a panic in one need not spread.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

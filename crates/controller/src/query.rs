@@ -15,7 +15,7 @@ use crate::changes::{self, grant};
 use crate::connection::{flush, send};
 use crate::context::Context;
 use crate::engine::Input;
-use crate::lua::Audience;
+use crate::lua::ScriptHost;
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// It takes about ten milliseconds to search.
@@ -31,9 +31,9 @@ pub(crate) async fn answer(
 ) -> Result<(), Error> {
     let cluster = context.snapshot();
     if let Query::Forecast(request) = &mut query {
-        let mut audience = Audience::new(cluster.clone());
-        let admitted = crate::admission::admit_forecast(context, caller, request, &mut audience).await;
-        audience.remarks.into_iter().try_for_each(|remark| sender.queue(&Reply::Remark(remark)))?;
+        let mut host = ScriptHost::new(cluster.clone());
+        let admitted = crate::admission::admit_forecast(context, caller, request, &mut host).await;
+        host.remarks.into_iter().try_for_each(|remark| sender.queue(&Reply::Remark(remark)))?;
         if let Err(refusal) = admitted {
             return send(sender, &Reply::Refused(refusal)).await;
         }

@@ -168,7 +168,7 @@ async fn load_scripts(context: &Context) -> Result<(), Fatal> {
     let scripts =
         [(filters, &context.submit_script.script), (cluster.config().buffers.is_some(), &context.buffer_script)];
     for (_, script) in scripts.into_iter().filter(|(is_used, _)| *is_used) {
-        script.source(&mut crate::lua::Audience::new(cluster.clone())).await?;
+        script.source(&mut crate::lua::ScriptHost::new(cluster.clone())).await?;
     }
     Ok(())
 }

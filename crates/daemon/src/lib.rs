@@ -1,4 +1,4 @@
-//! Internal to Sluice: what every daemon needs: logs, pid files, signals, detaching, the site's scripts.
+//! Internal to Sluice: what every daemon needs: logs, pid files, signals, detaching, the site's programs and servers.
 //!
 //! A daemon calls [`Daemon::start`] while it has one thread, opens what needs root, calls [`Daemon::become_user`],
 //! and calls [`Daemon::ready`] once it answers requests. It reports the error that ends it with [`fatal`].
@@ -20,6 +20,7 @@ use nix::sys::stat::{self, umask};
 use sd_notify::NotifyState;
 use sluice_config::{Notice, Severity};
 use sluice_model::Uid;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use self::detach::Starter;
 pub use self::host::{is_own_address, is_own_name};
@@ -161,4 +162,9 @@ fn notify(states: &[NotifyState]) {
     if let Err(error) = sd_notify::notify(states) {
         tracing::warn!("cannot notify systemd: {error}");
     }
+}
+
+/// No holder leaves its data half changed, so a panic in one need not spread.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

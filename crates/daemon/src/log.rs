@@ -7,8 +7,9 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::net::UnixDatagram;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
+use crate::lock;
 use jiff::ZonedDateTime;
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
@@ -108,10 +109,6 @@ static SCHEDULER_LOG: Mutex<Option<(PathBuf, Option<File>)>> = Mutex::new(None);
 
 fn log() -> MutexGuard<'static, Option<Log>> {
     lock(&LOG)
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn start(program: &'static str, mode: Mode, options: &LogOptions) {

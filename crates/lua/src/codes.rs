@@ -2,8 +2,8 @@
 
 use crate::value::{INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64, PER_CPU, Value};
 
-pub const SUCCESS: i64 = 0;
-pub const ERROR: i64 = -1;
+pub(crate) const SUCCESS: i64 = 0;
+const ERROR: i64 = -1;
 
 /// Each name follows `ESLURM_`.
 const ERRORS: &str = "\

@@ -9,7 +9,6 @@ mod script;
 mod value;
 mod worker;
 
-pub use codes::{ERROR, SUCCESS};
 pub use script::{Call, Error, Host, Returned, Script, Source};
-pub use value::{INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64, PER_CPU, Table, Value};
+pub use value::{INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64, PER_CPU, Value};
 pub use worker::{WORKER_COMMAND, Worker, serve};

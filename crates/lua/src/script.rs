@@ -7,6 +7,7 @@ use std::path::Path;
 use minicbor::{Decode, Encode};
 use mlua::{Function, IntoLua, Lua, MultiValue};
 use sluice_config::LogLevel;
+use sluice_model::grammar::without_bom;
 use sluice_model::{Text, describe};
 
 use crate::codes::SUCCESS;
@@ -74,7 +75,7 @@ impl Source {
 
     /// Lua passes over a BOM and a `#!` line only in files that it reads itself.
     fn code(&self) -> Vec<u8> {
-        let text = self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text);
+        let text = without_bom(&self.text);
         [if text.starts_with(b"#") { &b"--"[..] } else { b"" }, text].concat()
     }
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use minicbor::{Decode, Encode};
 use mlua::{IntoLua, Lua};
+pub use sluice_model::NO_VAL;
 use sluice_model::{Name, Text};
 
-/// What Slurm has in place of a number that is not set, by the number's width.
-pub const NO_VAL: u32 = 0xffff_fffe;
+/// `NO_VAL` for numbers of other widths.
 pub const NO_VAL16: u32 = 0xfffe;
 pub const NO_VAL64: f64 = u64::MAX as f64;
 pub const INFINITE: u32 = u32::MAX;

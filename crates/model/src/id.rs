@@ -74,6 +74,14 @@ pub enum StepNumber {
 }
 
 impl StepNumber {
+    pub fn as_in_slurm(self) -> u32 {
+        match self {
+            Self::Interactive => 0xffff_fffa,
+            Self::Batch => 0xffff_fffb,
+            step => step.whole().numbered().unwrap_or(0xffff_fffc),
+        }
+    }
+
     pub fn numbered(self) -> Option<u32> {
         match self {
             Self::Numbered(number) | Self::Part(number, _) => Some(number),

@@ -95,3 +95,6 @@ pub use usage::{EnergySource, Figure, Gathering, Measure, MemoryMeasure, Reading
 
 /// The release of Slurm that Sluice stands in for. Tools parse it.
 pub const SLURM_VERSION: &str = "25.05.3";
+
+/// What Slurm has in place of a number of 32 bits that is not set.
+pub const NO_VAL: u32 = u32::MAX - 1;

@@ -109,8 +109,9 @@ pub struct Partition {
 
 impl Partition {
     pub fn admits_groups_of(&self, user: &User) -> bool {
-        let is_member = |group: &Name| user.group_name == *group || user.groups.iter().any(|(_, name)| name == group);
-        self.allow_groups.is_empty() || user.uid == Uid::ROOT || self.allow_groups.iter().any(is_member)
+        self.allow_groups.is_empty()
+            || user.uid == Uid::ROOT
+            || self.allow_groups.iter().any(|group| user.is_in_group(group))
     }
 
     /// What `PartitionName=name` alone describes: up, open to all, and with no nodes.

@@ -8,6 +8,10 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+pub fn or_blank(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
 /// In its two largest units: `45 s`, `12 min`, `3 h 20 min`, `2 d 4 h`.
 pub fn span(length: Duration) -> String {
     let minutes = (length.as_secs() + 30) / 60;

@@ -1,7 +1,6 @@
 //! The functions of `spank.h`. Each trusts a plugin's pointers to be null, or what the header says that they are.
 
 #![allow(unsafe_code)]
-#![allow(clippy::missing_safety_doc)]
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 

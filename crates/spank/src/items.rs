@@ -2,7 +2,7 @@
 
 use std::ffi::CStr;
 
-use sluice_model::{SLURM_VERSION, StepNumber, Text};
+use sluice_model::{NO_VAL, SLURM_VERSION, StepNumber, Text};
 
 use crate::Context;
 use crate::scene::{Job, Scene, Task};
@@ -52,17 +52,6 @@ pub(crate) enum Item {
     Groups(Vec<u32>),
 }
 
-const NO_VAL: u32 = 0xffff_fffe;
-
-/// As Slurm has it.
-pub fn step_number(step: StepNumber) -> u32 {
-    match step {
-        StepNumber::Interactive => 0xffff_fffa,
-        StepNumber::Batch => 0xffff_fffb,
-        step => step.whole().numbered().unwrap_or(0xffff_fffc),
-    }
-}
-
 /// `item` is its number in `spank.h`, and `key` the pid or the id that some items look up.
 pub(crate) fn item(scene: &Scene, item: i32, key: u32) -> Result<Item, Error> {
     let version = |place| SLURM_VERSION.split('.').nth(place).unwrap_or_default();
@@ -92,7 +81,7 @@ fn of_job(scene: &Scene, job: &Job, item: i32, key: u32) -> Result<Item, Error> 
         0 => Item::Word(owner?.0.0),
         1 => Item::Word(owner?.1.0),
         2 => Item::Word(job.id.0),
-        3 => Item::Word(job.step.map_or(NO_VAL, step_number)),
+        3 => Item::Word(job.step.map_or(NO_VAL, StepNumber::as_in_slurm)),
         4 => Item::Word(job.nodes),
         5 => Item::Word(job.node),
         6 => Item::Word(job.local_tasks.len() as u32),

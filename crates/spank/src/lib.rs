@@ -9,7 +9,6 @@ mod plugin;
 mod scene;
 mod stack;
 
-pub use items::step_number;
 pub use scene::{Job, Scene, Task, scene};
 pub use stack::{Argument, EXPORTED, PluginOption, Stack};
 

@@ -9,9 +9,10 @@ mod link;
 mod registry;
 mod statistics;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 
 use sluice_config::DbdConfig;
+use sluice_daemon::lock;
 use sluice_model::{Refusal, Shared, Timestamp, Uid};
 use tokio::sync::{mpsc, oneshot};
 
@@ -71,9 +72,4 @@ impl Service {
     pub fn reconfigure(&self, config: DbdConfig) {
         *lock(&self.config) = config.into();
     }
-}
-
-/// No holder leaves its data half changed, so a panic in one need not spread.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

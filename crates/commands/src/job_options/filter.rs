@@ -1,18 +1,16 @@
-//! `cli_filter.lua`, which sees the options as texts by their long names, and `~/.slurm/defaults`.
+//! `cli_filter.lua`, which sees the options as texts by their long names.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::sync::atomic::Ordering;
 
-use bstr::ByteSlice;
 use sluice_config::{LogLevel, Settings};
 use sluice_lua::{Call, Host, NO_VAL, Script, Source as Code, Value};
 use sluice_model::grammar::{Megabytes, TimeFormat, TimeLimit};
 use sluice_model::{Environment, JobId, StepNumber, Text};
 
-use super::hooks::VERBOSITY;
-use super::{Command, JobOptions, Parser, Source};
+use super::hooks::{Setting, say_for_script};
+use super::{JobOptions, Parser, Source};
 use crate::console::{self, Failure};
 use crate::getopt::{Applied, Argument};
 
@@ -37,10 +35,6 @@ const RIVALS: [&[&str]; 4] = [
     &["core-spec", "thread-spec"],
 ];
 
-/// An option's long name, and its argument.
-#[derive(Clone)]
-pub(super) struct Setting(pub String, pub Option<Text>);
-
 pub(super) struct Filter {
     script: Script,
     session: RefCell<Session>,
@@ -51,18 +45,6 @@ struct Session {
     /// What the script is shown of options that are not set.
     blank: Value,
     cache: BTreeMap<i64, Value>,
-}
-
-/// For any script that a command runs.
-pub fn say_for_script(level: Option<LogLevel>, text: &Text) {
-    match level {
-        Some(LogLevel::Error) => console::error(format_args!("lua: {text}")),
-        None => console::info(text),
-        Some(level) if level as u32 <= LogLevel::Info as u32 + VERBOSITY.load(Ordering::Relaxed) => {
-            console::info(format_args!("lua: {text}"));
-        }
-        Some(_) => {}
-    }
 }
 
 impl Host for Session {
@@ -85,7 +67,8 @@ impl Host for Session {
             }
             "json_env" => serde_json::Value::to_string(&variables()).into(),
             "cli_cache_get" => self.cache.get(&key()?).cloned().into(),
-            _ => self.cache.insert(key()?, arguments.get(1).cloned().into()).into(),
+            "cli_cache_set" => self.cache.insert(key()?, arguments.get(1).cloned().into()).into(),
+            _ => return Err(format!("there is no slurm.{name}")),
         }])
     }
 }
@@ -204,23 +187,4 @@ fn setting(parser: &Parser, name: String, value: &Value) -> Option<Setting> {
         (Argument::None, _) | (_, b"set" | b"") => Some(Setting(name, None)),
         _ => Some(Setting(name, Some(text))),
     }
-}
-
-/// Each line is `[[COMMAND:]CLUSTER:]OPTION=VALUE`, where `*` is any.
-pub(super) fn user_defaults(command: Command, cluster: &str) -> Vec<Setting> {
-    let home = nix::unistd::User::from_uid(nix::unistd::getuid()).ok().flatten().map(|user| user.dir);
-    let text = home.and_then(|home| std::fs::read(home.join(".slurm/defaults")).ok()).unwrap_or_default();
-    let lines = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text).lines().map(<[u8]>::trim_ascii);
-    let read = |line: &[u8]| {
-        let (key, value) = line.split_once_str("=").unwrap_or((line, b""));
-        let key = key.to_str_lossy().to_ascii_lowercase();
-        let mut parts = key.rsplit(':').map(str::trim);
-        let (name, value) =
-            (parts.next()?.to_owned(), Some(Text::from(value.trim_ascii())).filter(|it| !it.is_empty()));
-        parts
-            .zip([cluster, command.name()])
-            .all(|(part, ours)| part == "*" || part == ours)
-            .then_some(Setting(name, value))
-    };
-    lines.filter(|line| !line.is_empty() && !line.starts_with(b"#")).filter_map(read).collect()
 }

@@ -5,17 +5,18 @@ use std::ffi::OsString;
 use std::fmt;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use sluice_config::{CommandFilter, Settings};
+use sluice_config::{CommandFilter, LogLevel, Settings};
 use sluice_model::{Environment, JobId, StepNumber, Text};
 use sluice_spank::{Argument, Context, EXPORTED, Hook, Level, PluginOption, Stack, scene};
 
-use super::filter::{Filter, Setting, user_defaults};
+use super::filter::Filter;
+use super::user_defaults::user_defaults;
 use super::{BAD_OPTION, Command, JobOptions, Parser, Source};
 use crate::console::{self, Failure};
 use crate::getopt::{Applied, Opt};
 
 /// Scripts and plugins speak at the command's level.
-pub(super) static VERBOSITY: AtomicU32 = AtomicU32::new(0);
+static VERBOSITY: AtomicU32 = AtomicU32::new(0);
 
 /// Dropping it calls the plugins' last hook.
 #[derive(Default)]
@@ -29,6 +30,22 @@ pub struct Hooks {
 impl fmt::Debug for Hooks {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_struct("Hooks").finish_non_exhaustive()
+    }
+}
+
+/// An option's long name, and its argument.
+#[derive(Clone)]
+pub(super) struct Setting(pub String, pub Option<Text>);
+
+/// For any script that a command runs.
+pub fn say_for_script(level: Option<LogLevel>, text: &Text) {
+    match level {
+        Some(LogLevel::Error) => console::error(format_args!("lua: {text}")),
+        None => console::info(text),
+        Some(level) if level as u32 <= LogLevel::Info as u32 + VERBOSITY.load(Ordering::Relaxed) => {
+            console::info(format_args!("lua: {text}"));
+        }
+        Some(_) => {}
     }
 }
 

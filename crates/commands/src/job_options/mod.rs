@@ -17,6 +17,7 @@ mod submit;
 mod table;
 #[cfg(test)]
 mod tests;
+mod user_defaults;
 mod values;
 
 use std::collections::BTreeMap;
@@ -26,10 +27,10 @@ use std::time::Duration;
 
 use components::Given;
 pub use components::Segment;
-pub use filter::say_for_script;
 use gres::GresOptions;
 pub use gres::gres_help;
 use hooks::Hooks;
+pub use hooks::say_for_script;
 use nix::sys::signal::Signal;
 pub use resolve::{distinct_hosts, is_arbitrary};
 use sluice_model::grammar::{CpuBind, Export, JobRef, Megabytes, MemBind, NodeCount};

@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use nix::unistd::getuid;
+pub use sluice_model::grammar::names;
+use sluice_model::grammar::without_bom;
 use sluice_model::grammar::{
     self, Distribution, GrammarError, JobRef, MailTypes, NodeCount, SamplingIntervals, WarningSignal, WarningTarget,
     local_zone, parse_moment,
@@ -50,10 +52,6 @@ pub fn text(value: &Value) -> Option<Text> {
 
 pub fn name(value: &Value) -> Option<Name> {
     (!value.is_empty()).then(|| Name::from(&**value))
-}
-
-pub fn names(value: &str) -> Vec<Name> {
-    value.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Name::from).collect()
 }
 
 pub fn keyword<T: Copy>(value: &str, option: &str, words: &[(&str, T)]) -> Result<T, Failure> {
@@ -272,7 +270,7 @@ impl JobOptions {
         read.map_err(|error| {
             Failure::error(format_args!("cannot read --bbf={path}: {}", sluice_model::describe(&error)))
         })?;
-        self.set_buffer(Some(directives.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&directives).trim_ascii().into()))
+        self.set_buffer(Some(without_bom(&directives).trim_ascii().into()))
     }
 
     pub(super) fn set_exclusive(&mut self, value: Option<&Value>) -> Applied {

@@ -7,6 +7,7 @@ use sluice_model::Measure;
 use sluice_model::accounting::{JobRecord, RecordedEnd, RecordedRun, SchedulingFlags, StepRecord};
 use sluice_model::derived::TaskListLength;
 use sluice_model::grammar::{Padded, TimeFormat, TimeLimit};
+pub use sluice_model::prose::or_blank;
 use sluice_model::{Exit, JobState, StepStreams, Text, Timestamp, Tres, TresKind, Usage};
 use sluice_rest::slurmdb::history::Entry;
 
@@ -54,10 +55,6 @@ impl Deref for Row {
     fn deref(&self) -> &Entry {
         &self.entry
     }
-}
-
-pub fn or_blank(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
 }
 
 pub fn clock(seconds: u64) -> String {

@@ -8,6 +8,7 @@ use sluice_model::accounting::{
     TresLimit as T,
 };
 use sluice_model::grammar::{HostList, TimeFormat};
+use sluice_model::prose::or_blank;
 use sluice_model::{EditOperator, Name, Timestamp, Tres, TresKind};
 
 use super::clauses::Look;
@@ -34,12 +35,8 @@ pub struct Line {
     pub job: Option<JobRecord>,
 }
 
-fn text(value: Option<impl ToString>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
-
 fn factor(value: Option<f64>) -> String {
-    text(value.map(|value| format!("{value:.6}")))
+    or_blank(value.map(|value| format!("{value:.6}")))
 }
 
 fn all_tres(tres: &Tres) -> String {
@@ -81,23 +78,23 @@ impl Line {
     }
 
     fn count(&self, limit: C) -> String {
-        text(self.limits().and_then(|it| it.counts.get(&limit)))
+        or_blank(self.limits().and_then(|it| it.counts.get(&limit)))
     }
 
     fn wall(&self, limit: C) -> String {
-        text(self.limits().and_then(|it| it.counts.get(&limit)).map(|minutes| seconds(minutes.saturating_mul(60))))
+        or_blank(self.limits().and_then(|it| it.counts.get(&limit)).map(|minutes| seconds(minutes.saturating_mul(60))))
     }
 
     fn tres(&self, limit: T) -> String {
-        text(self.limits().and_then(|it| it.tres.get(&limit)).map(all_tres))
+        or_blank(self.limits().and_then(|it| it.tres.get(&limit)).map(all_tres))
     }
 
     fn one(&self, limit: T, kind: TresKind) -> String {
-        text(self.limits().and_then(|it| it.tres.get(&limit)?.get(&kind)))
+        or_blank(self.limits().and_then(|it| it.tres.get(&limit)?.get(&kind)))
     }
 
     fn for_a_cluster(&self, value: &str) -> String {
-        text(self.row.cluster.as_ref().map(|_| value))
+        or_blank(self.row.cluster.as_ref().map(|_| value))
     }
 
     fn cluster(&self) -> Option<&Name> {
@@ -118,14 +115,14 @@ impl Line {
                 .or(self.association().map(|it| &it.account))
                 .or(self.transaction.as_ref().map(|it| &it.account)),
         };
-        " ".repeat(self.depth) + &text(name)
+        " ".repeat(self.depth) + &or_blank(name)
     }
 
     fn user(&self) -> String {
         if let Some(uid) = self.event.as_ref().and_then(|it| it.reason_by) {
             return format!("{}({uid})", console::user_name(uid).unwrap_or("nobody".into()));
         }
-        text(match &self.row.problem {
+        or_blank(match &self.row.problem {
             Some(Problem::UserWithoutAssociations(name) | Problem::UserWithoutUid(name)) => Some(name),
             _ => (self.row.user.as_ref().map(|it| &it.name))
                 .or(self.association().and_then(|it| it.user.as_ref()))
@@ -141,8 +138,8 @@ impl Line {
             .or(self.row.wckey.as_ref().map(|it| &it.name))
             .or(self.row.account.as_ref().map(|it| &it.account.name))
             .or(self.row.user.as_ref().map(|it| &it.name));
-        text(name.map(Name::as_str).or(self.tres_kind().map(|(_, name)| name)))
-            + &text(self.job.as_ref().map(|it| &it.name))
+        or_blank(name.map(Name::as_str).or(self.tres_kind().map(|(_, name)| name)))
+            + &or_blank(self.job.as_ref().map(|it| &it.name))
     }
 
     fn id(&self) -> Option<u32> {
@@ -161,11 +158,11 @@ impl Line {
         let of_tree =
             of_account.or(self.view().filter(|_| self.row.cluster.is_none()).map(|it| it.users_are_coordinators));
         let words = [
-            text(self.row.is_deleted.then_some("Deleted")),
-            text(of_tree.filter(|they_are| *they_are).map(|_| "UsersAreCoords")),
-            text(self.qos().map(|it| it.flags)),
-            text(self.licence().filter(|it| it.is_absolute).map(|_| "Absolute")),
-            text(
+            or_blank(self.row.is_deleted.then_some("Deleted")),
+            or_blank(of_tree.filter(|they_are| *they_are).map(|_| "UsersAreCoords")),
+            or_blank(self.qos().map(|it| it.flags)),
+            or_blank(self.licence().filter(|it| it.is_absolute).map(|_| "Absolute")),
+            or_blank(
                 self.reservation().map(|it| it.flags.iter_names().map(|(name, _)| name).collect::<Vec<_>>().join(",")),
             ),
         ];
@@ -175,7 +172,7 @@ impl Line {
 
     fn qos_list(&self, word: fn(&(EditOperator, sluice_model::QosId, Name)) -> String) -> String {
         let sign = |operator| {
-            text(
+            or_blank(
                 [(EditOperator::Add, '+'), (EditOperator::Remove, '-')]
                     .iter()
                     .find(|it| it.0 == operator)
@@ -198,14 +195,14 @@ impl Line {
     fn nodes(&self) -> String {
         match &self.event {
             Some(event) if self.row.cluster.is_some() => event.cluster_nodes.to_string(),
-            Some(event) => text(event.node.as_ref()),
-            None => text(self.reservation().map(|it| &it.nodes)),
+            Some(event) => or_blank(event.node.as_ref()),
+            None => or_blank(self.reservation().map(|it| &it.nodes)),
         }
     }
 
     fn state(&self) -> String {
         let of_job = self.job.as_ref().map(|it| it.state().name());
-        text(self.event.as_ref().map(|it| &it.state)) + &text(of_job)
+        or_blank(self.event.as_ref().map(|it| &it.state)) + &or_blank(of_job)
     }
 }
 
@@ -242,49 +239,49 @@ const ACCOUNT_WIDTH_IN_A_TREE: i32 = -20;
 #[rustfmt::skip]
 static FIELDS: &[Key<Field<Line>>] = &[
     column(ACCOUNT, 3, "Account", 10, Line::account),
-    column("Action", 4, "Action", 20, |l| text(l.transaction.as_ref().map(|it| &it.action))),
-    column("Actor", 4, "Actor", 10, |l| text(l.transaction.as_ref().map(|it| &it.actor))),
-    column("AdminLevel", 2, "Admin", 9, |l| text(l.row.user.as_ref().map(|it| it.admin_level))),
+    column("Action", 4, "Action", 20, |l| or_blank(l.transaction.as_ref().map(|it| &it.action))),
+    column("Actor", 4, "Actor", 10, |l| or_blank(l.transaction.as_ref().map(|it| &it.actor))),
+    column("AdminLevel", 2, "Admin", 9, |l| or_blank(l.row.user.as_ref().map(|it| it.admin_level))),
     column("Allowed", 2, "Allowed", 8, |l| {
-        text(l.row.licence.as_ref().map(|it| it.cluster.as_ref().and_then(|name| it.licence.allowed.get(name)).unwrap_or(&0)))
+        or_blank(l.row.licence.as_ref().map(|it| it.cluster.as_ref().and_then(|name| it.licence.allowed.get(name)).unwrap_or(&0)))
     }),
-    column("Allocated", 7, "Allocated", 9, |l| text(l.licence().map(|it| it.allowed.values().copied().map(u64::from).sum::<u64>()))),
+    column("Allocated", 7, "Allocated", 9, |l| or_blank(l.licence().map(|it| it.allowed.values().copied().map(u64::from).sum::<u64>()))),
     column("Associations", 2, "Assocs", 10, |l| {
         l.reservation().iter().flat_map(|it| &it.associations).map(ToString::to_string).collect::<Vec<_>>().join(",")
     }),
-    column("Clusters", 2, "Cluster", 10, |l| text(l.cluster())),
-    column("Classification", 3, "Class", 9, |l| text(l.row.cluster.as_ref().and_then(|it| it.classification.as_ref()))),
-    column("ClusterNodes", 8, "Cluster Nodes", 20, |l| text(l.event.as_ref().map(|it| &it.cluster_nodes))),
+    column("Clusters", 2, "Cluster", 10, |l| or_blank(l.cluster())),
+    column("Classification", 3, "Class", 9, |l| or_blank(l.row.cluster.as_ref().and_then(|it| it.classification.as_ref()))),
+    column("ClusterNodes", 8, "Cluster Nodes", 20, |l| or_blank(l.event.as_ref().map(|it| &it.cluster_nodes))),
     column("Comment", 3, "Comment", 20, |l| {
-        text(l.association().and_then(|it| it.comment.as_ref()).or(l.reservation().and_then(|it| it.comment.as_ref())))
+        or_blank(l.association().and_then(|it| it.comment.as_ref()).or(l.reservation().and_then(|it| it.comment.as_ref())))
     }),
-    column("ControlHost", 8, "ControlHost", 15, |l| text(l.row.cluster.as_ref().and_then(|it| Some(&it.controller.as_ref()?.0)))),
+    column("ControlHost", 8, "ControlHost", 15, |l| or_blank(l.row.cluster.as_ref().and_then(|it| Some(&it.controller.as_ref()?.0)))),
     column("ControlPort", 8, "ControlPort", 12, |l| {
-        text(l.row.cluster.as_ref().map(|it| it.controller.as_ref().map_or(0, |(_, port)| *port)))
+        or_blank(l.row.cluster.as_ref().map(|it| it.controller.as_ref().map_or(0, |(_, port)| *port)))
     }),
     column("Coordinators", 3, "Coord Accounts", 20, |l| {
         let of_user = l.row.user.as_ref().map(|it| &it.coordinates);
-        text(l.row.account.as_ref().map(|it| &it.coordinators).or(of_user).map(|names| names.join(",")))
+        or_blank(l.row.account.as_ref().map(|it| &it.coordinators).or(of_user).map(|names| names.join(",")))
     }),
-    column("Count", 3, "Count", 6, |l| text(l.licence().map(|it| it.count))),
-    column("DefaultAccount", 8, "Def Acct", 10, |l| text(l.row.user.as_ref().and_then(|it| it.default_account.as_ref()))),
-    column("DefaultQOS", 8, "Def QOS", 9, |l| text(l.view().and_then(|it| it.default_qos.as_ref()))),
-    column("DefaultWCKey", 8, "Def WCKey", 10, |l| text(l.row.user.as_ref().and_then(|it| it.default_wckey.as_ref()))),
+    column("Count", 3, "Count", 6, |l| or_blank(l.licence().map(|it| it.count))),
+    column("DefaultAccount", 8, "Def Acct", 10, |l| or_blank(l.row.user.as_ref().and_then(|it| it.default_account.as_ref()))),
+    column("DefaultQOS", 8, "Def QOS", 9, |l| or_blank(l.view().and_then(|it| it.default_qos.as_ref()))),
+    column("DefaultWCKey", 8, "Def WCKey", 10, |l| or_blank(l.row.user.as_ref().and_then(|it| it.default_wckey.as_ref()))),
     column("Description", 3, "Descr", 20, |l| {
         let of_account = l.row.account.as_ref().map(|it| &it.account.description);
-        text(of_account.or(l.qos().map(|it| &it.description)).or(l.licence().map(|it| &it.description)))
+        or_blank(of_account.or(l.qos().map(|it| &it.description)).or(l.licence().map(|it| &it.description)))
     }),
     column("Duration", 2, "Duration", 13, |l| {
-        text(l.period().and_then(|(start, end)| Some(seconds(end.unwrap_or_else(Timestamp::now).since(start?).as_secs()))))
+        or_blank(l.period().and_then(|(start, end)| Some(seconds(end.unwrap_or_else(Timestamp::now).since(start?).as_secs()))))
     }),
-    column("Event", 2, "Event", 7, |l| text(l.event.as_ref().map(|it| if it.node.is_some() { "Node" } else { "Cluster" }))),
-    column("EventRaw", 6, "EventRaw", 8, |l| text(l.event.as_ref().map(|it| if it.node.is_some() { 2 } else { 1 }))),
+    column("Event", 2, "Event", 7, |l| or_blank(l.event.as_ref().map(|it| if it.node.is_some() { "Node" } else { "Cluster" }))),
+    column("EventRaw", 6, "EventRaw", 8, |l| or_blank(l.event.as_ref().map(|it| if it.node.is_some() { 2 } else { 1 }))),
     column("Features", 3, "Features", 20, |_| String::new()),
     column("Federation", 3, "Federation", 10, |_| String::new()),
     column("FedState", 4, "FedState", 12, |l| l.for_a_cluster("NA")),
     column("FedStateRaw", 9, "FedStateRaw", 11, |l| l.for_a_cluster("0")),
     column("Flags", 2, "Flags", 20, Line::flags),
-    column("GraceTime", 3, "GraceTime", 10, |l| text(l.qos().map(|it| seconds(it.grace_seconds)))),
+    column("GraceTime", 3, "GraceTime", 10, |l| or_blank(l.qos().map(|it| seconds(it.grace_seconds)))),
     column("GrpCPUs", 6, "GrpCPUs", 8, |l| l.one(T::Group, TresKind::Cpu)),
     column("GrpCPUMins", 7, "GrpCPUMins", 11, |l| l.one(T::GroupMinutes, TresKind::Cpu)),
     column("GrpCPURunMins", 7, "GrpCPURunMins", 13, |l| l.one(T::GroupRunMinutes, TresKind::Cpu)),
@@ -297,10 +294,10 @@ static FIELDS: &[Key<Field<Line>>] = &[
     column("GrpTRESMins", 8, "GrpTRESMins", 13, |l| l.tres(T::GroupMinutes)),
     column("GrpTRESRunMins", 8, "GrpTRESRunMins", 13, |l| l.tres(T::GroupRunMinutes)),
     column("GrpWall", 4, "GrpWall", 11, |l| l.wall(C::GroupWall)),
-    column("ID", 2, "ID", 6, |l| text(l.id())),
-    column("Info", 2, "Info", 20, |l| text(l.transaction.as_ref().map(|it| &it.info))),
-    column("Lineage", 1, "Lineage", -20, |l| text(l.view().map(|it| &it.lineage))),
-    column("LastConsumed", 2, "LastConsumed", 12, |l| text(l.licence().map(|it| it.last_consumed))),
+    column("ID", 2, "ID", 6, |l| or_blank(l.id())),
+    column("Info", 2, "Info", 20, |l| or_blank(l.transaction.as_ref().map(|it| &it.info))),
+    column("Lineage", 1, "Lineage", -20, |l| or_blank(l.view().map(|it| &it.lineage))),
+    column("LastConsumed", 2, "LastConsumed", 12, |l| or_blank(l.licence().map(|it| it.last_consumed))),
     column("LimitFactor", 3, "LimitFactor", 11, |l| factor(l.qos().and_then(|it| it.limit_factor))),
     column("MaxCPUMinsPerJob", 7, "MaxCPUMins", 11, |l| l.one(T::MinutesPerJob, TresKind::Cpu)),
     column("MaxCPURunMinsPerUser MaxCPURunMinsPU", 7, "MaxCPURunMinsPU", 15, |l| l.one(T::RunMinutesPerUser, TresKind::Cpu)),
@@ -331,46 +328,46 @@ static FIELDS: &[Key<Field<Line>>] = &[
     column("Name", 2, "Name", 10, Line::name),
     column("NodeCount", 5, "NodeCount", 9, |l| l.for_a_cluster(&l.nodes().parse().map_or(0, |it: HostList| it.len()).to_string())),
     column("NodeNames", 5, "NodeName", -15, Line::nodes),
-    column("Organization", 1, "Org", 20, |l| text(l.row.account.as_ref().map(|it| &it.account.organization))),
-    column("ParentID", 7, "ParentID", 8, |l| text(l.association().map(|it| it.parent.unwrap_or_default()))),
-    column("ParentName", 7, "ParentName", 10, |l| text(l.view().and_then(|it| it.parent.as_ref()))),
+    column("Organization", 1, "Org", 20, |l| or_blank(l.row.account.as_ref().map(|it| &it.account.organization))),
+    column("ParentID", 7, "ParentID", 8, |l| or_blank(l.association().map(|it| it.parent.unwrap_or_default()))),
+    column("ParentName", 7, "ParentName", 10, |l| or_blank(l.view().and_then(|it| it.parent.as_ref()))),
     column("Partition", 4, "Partition", 10, |l| {
-        text(l.association().and_then(|it| it.partition.as_ref())) + &text(l.job.as_ref().map(|it| it.partitions.join(",")))
+        or_blank(l.association().and_then(|it| it.partition.as_ref())) + &or_blank(l.job.as_ref().map(|it| it.partitions.join(",")))
     }),
-    column("Preempt", 7, "Preempt", 10, |l| text(l.row.qos.as_ref().map(|it| it.preempts.join(",")))),
-    column("PreemptExemptTime", 8, "PreemptExemptTime", 19, |l| text(l.qos().and_then(|it| it.exempt_seconds).map(seconds))),
+    column("Preempt", 7, "Preempt", 10, |l| or_blank(l.row.qos.as_ref().map(|it| it.preempts.join(",")))),
+    column("PreemptExemptTime", 8, "PreemptExemptTime", 19, |l| or_blank(l.qos().and_then(|it| it.exempt_seconds).map(seconds))),
     column("PreemptMode", 8, "PreemptMode", 11, |l| {
-        text(l.qos().map(|it| QosPreemption { mode: it.preempt_mode, is_within: it.preempts_within })).to_lowercase()
+        or_blank(l.qos().map(|it| QosPreemption { mode: it.preempt_mode, is_within: it.preempts_within })).to_lowercase()
     }),
-    column("Priority", 3, "Priority", 10, |l| text(l.qos().map(|it| it.priority).or(l.association().and_then(|it| it.priority)))),
-    column("Problem", 1, "Problem", 40, |l| text(l.row.problem.as_ref().map(problem))),
+    column("Priority", 3, "Priority", 10, |l| or_blank(l.qos().map(|it| it.priority).or(l.association().and_then(|it| it.priority)))),
+    column("Problem", 1, "Problem", 40, |l| or_blank(l.row.problem.as_ref().map(problem))),
     column("QOSLevel", 3, "QOS", 20, |l| l.qos_list(|(.., name)| name.to_string())),
     column("QOSRawLevel", 4, "QOS_RAW", 10, |l| l.qos_list(|(_, id, _)| id.to_string())),
-    column("Reason", 1, "Reason", 30, |l| text(l.event.as_ref().map(|it| &it.reason))),
-    column("RPC", 2, "RPC", 5, |l| text(l.row.cluster.as_ref().map(|it| it.protocol()))),
+    column("Reason", 1, "Reason", 30, |l| or_blank(l.event.as_ref().map(|it| &it.reason))),
+    column("RPC", 2, "RPC", 5, |l| or_blank(l.row.cluster.as_ref().map(|it| it.protocol()))),
     column("Shares", 1, "Share", 9, shares),
     column("FairShare", 2, "Share", 9, shares),
-    column("Server", 3, "Server", 10, |l| text(l.licence().map(|it| &it.server))),
-    column("ServerType", 7, "ServerType", 10, |l| text(l.licence().and_then(|it| it.server_type.as_ref()))),
+    column("Server", 3, "Server", 10, |l| or_blank(l.licence().map(|it| &it.server))),
+    column("ServerType", 7, "ServerType", 10, |l| or_blank(l.licence().and_then(|it| it.server_type.as_ref()))),
     column("State", 2, "State", 6, Line::state),
-    column("StateRaw", 6, "StateRaw", 8, |l| text(l.event.as_ref().map(|it| state_number(&it.state.to_string())))),
-    column("TimeStamp", 2, "Time", 19, |l| text(l.transaction.as_ref().map(|it| time(Some(it.at))))),
-    column("TimeStart Start", 4, "TimeStart", 19, |l| text(l.period().map(|(start, _)| time(start)))),
-    column("TimeEnd End", 2, "TimeEnd", 19, |l| text(l.period().map(|(_, end)| time(end)))),
-    column("TimeEligible", 6, "TimeEligible", 19, |l| text(l.job.as_ref().map(|it| time(it.eligible)))),
-    column("TimeSubmit", 6, "TimeSubmit", 19, |l| text(l.job.as_ref().map(|it| time(Some(it.submitted))))),
-    column("TRES", 2, "TRES", 20, |l| text(l.event.as_ref().map(|it| &it.tres).or(l.reservation().map(|it| &it.tres)).map(all_tres))),
-    column("Type", 2, "Type", 8, |l| text(l.tres_kind().map(|(class, _)| class).or(l.licence().map(|_| "License")))),
+    column("StateRaw", 6, "StateRaw", 8, |l| or_blank(l.event.as_ref().map(|it| state_number(&it.state.to_string())))),
+    column("TimeStamp", 2, "Time", 19, |l| or_blank(l.transaction.as_ref().map(|it| time(Some(it.at))))),
+    column("TimeStart Start", 4, "TimeStart", 19, |l| or_blank(l.period().map(|(start, _)| time(start)))),
+    column("TimeEnd End", 2, "TimeEnd", 19, |l| or_blank(l.period().map(|(_, end)| time(end)))),
+    column("TimeEligible", 6, "TimeEligible", 19, |l| or_blank(l.job.as_ref().map(|it| time(it.eligible)))),
+    column("TimeSubmit", 6, "TimeSubmit", 19, |l| or_blank(l.job.as_ref().map(|it| time(Some(it.submitted))))),
+    column("TRES", 2, "TRES", 20, |l| or_blank(l.event.as_ref().map(|it| &it.tres).or(l.reservation().map(|it| &it.tres)).map(all_tres))),
+    column("Type", 2, "Type", 8, |l| or_blank(l.tres_kind().map(|(class, _)| class).or(l.licence().map(|_| "License")))),
     column("Users", 1, "User", 10, Line::user),
     column("UnusedWall", 2, "UnusedWall", 10, |l| factor(l.reservation.as_ref().map(|(_, unused)| *unused))),
     column("UsageFactor", 6, "UsageFactor", 11, |l| factor(l.qos().map(|it| it.usage_factor.unwrap_or(1.0)))),
     column("UsageThreshold", 6, "UsageThres", 10, |l| factor(l.qos().and_then(|it| it.usage_threshold))),
-    column("WCKeys", 2, "WCKey", 10, |l| text(l.row.wckey.as_ref().map(|it| &it.name))),
-    column("Where", 2, "Where", 20, |l| text(l.transaction.as_ref().map(|it| &it.subject))),
+    column("WCKeys", 2, "WCKey", 10, |l| or_blank(l.row.wckey.as_ref().map(|it| &it.name))),
+    column("Where", 2, "Where", 20, |l| or_blank(l.transaction.as_ref().map(|it| &it.subject))),
 ];
 
 fn shares(line: &Line) -> String {
-    text(line.association().map(|it| match it.shares {
+    or_blank(line.association().map(|it| match it.shares {
         Shares::Own(count) => count.to_string(),
         Shares::Parent => "parent".into(),
     }))

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 
 use bstr::{ByteSlice, ByteVec};
 use sluice_model::accounting::admin::{Entity, Holder, Outline, OutlineLine, ROOT, Setting};
+use sluice_model::grammar::without_bom;
 use sluice_model::{Name, Text};
 
 use super::values::{self, Unusable};
@@ -124,7 +125,7 @@ pub fn parse(text: &[u8]) -> Result<Outline, String> {
     let (mut outline, mut cluster, mut parent) = (Outline::default(), None, Name::from(ROOT));
     let lines = text.lines().flat_map(|line| line.split_str("\r"));
     for (number, text) in (1..).zip(lines) {
-        let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).trim_ascii();
+        let text = without_bom(text).trim_ascii();
         if text.is_empty() || text.starts_with(b"#") {
             continue;
         }

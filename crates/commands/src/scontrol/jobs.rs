@@ -9,7 +9,7 @@ use sluice_model::message::{Change, JobFilter, JobVerb, Reply, RequeueScope, Wat
 use sluice_model::{Cause, Hold, JobState, Phase, Refusal, Text, Timestamp};
 use sluice_protocol::ClientError;
 
-use super::session::{Session, is_refusal, naming, one_job};
+use super::session::{Session, is_refusal, one_job};
 use super::words::{Assignment, abbreviates};
 use crate::console::{self, Failure};
 use crate::getopt::Value;
@@ -97,7 +97,7 @@ pub fn control(session: &mut Session, args: &[Value], verb: JobVerb) -> Result<(
         }
     }
     let typed = args.iter().map(|word| &**word).collect::<Vec<_>>().join(",");
-    for filter in [naming(jobs), JobFilter { names, ..naming(Vec::new()) }] {
+    for filter in [JobFilter::naming(jobs), JobFilter { names, ..JobFilter::naming(Vec::new()) }] {
         if !filter.jobs.is_empty() || !filter.names.is_empty() {
             failures.extend(apply(session, Change::Control(filter, verb.clone()), &typed).err());
         }
@@ -141,7 +141,7 @@ fn required_job(word: &Value) -> Result<JobRef, Failure> {
 pub fn notify(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     let Some((job, words)) = args.split_first() else { return Ok(()) };
     let message = bstr::join(" ", words.iter().map(|word| word.text().to_vec()));
-    let change = Change::Control(naming(vec![required_job(job)?]), JobVerb::Notify(message.into()));
+    let change = Change::Control(JobFilter::naming(vec![required_job(job)?]), JobVerb::Notify(message.into()));
     session.change(change)?.and_then(first_refusal).map_err(|error| session.failed("job notify failure", &error))
 }
 
@@ -153,7 +153,7 @@ pub fn first_refusal(reply: Reply) -> Result<(), ClientError> {
 /// A job's nodes are ready when it starts. As in Slurm, a job that is still pending is not waited for.
 pub fn wait(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     args.iter().try_for_each(|word| {
-        let filter = naming(vec![required_job(word)?]);
+        let filter = JobFilter::naming(vec![required_job(word)?]);
         for view in session.jobs(filter.clone())?.unwrap_or_default() {
             if view.job.run().is_some_and(|run| run.has_booting_nodes()) {
                 session.cluster()?.1.watch(Watch::Boots(view.job.id)).find_map(Result::err);

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use sluice_model::grammar::{JobRef, TimeFormat};
+use sluice_model::message::JobFilter;
 use sluice_model::message::launch::{NodeReport, RunningStep};
 use sluice_model::{Run, SLURM_VERSION, StepNumber, Timestamp};
 use sluice_node::inspect;
 use sluice_rest::slurm::cluster::local::{LocalJob, LocalJobs, LocalStep, LocalSteps, Process, Processes};
 
-use super::session::{Session, naming};
+use super::session::Session;
 use crate::console::{self, Failure};
 use crate::getopt::Value;
 
@@ -94,8 +95,9 @@ pub fn pid_info(session: &mut Session, args: &[Value]) -> Result<(), Failure> {
     let report = report(session, None).map_err(|failure| failure.then(Failure::plain(NO_JOB)))?;
     let step = args.first().and_then(|pid| inspect::step_of(&report, pid.parse().ok()?));
     let job = step.ok_or_else(|| session.unless_quiet(Failure::plain(NO_JOB)))?.id.run.job;
-    let views =
-        session.jobs(naming(vec![job.into()]))?.map_err(|error| session.failed("slurm_get_end_time", &error))?;
+    let views = session
+        .jobs(JobFilter::naming(vec![job.into()]))?
+        .map_err(|error| session.failed("slurm_get_end_time", &error))?;
     let now = Timestamp::now();
     views.iter().filter(|view| view.job.id == job).try_for_each(|view| {
         let end = view.end_time(now).unwrap_or_else(|| view.start_time(now).unwrap_or(now) + Run::UNLIMITED);

@@ -144,11 +144,6 @@ pub fn is_refusal(error: &ClientError, cause: Cause) -> bool {
     matches!(error, ClientError::Refused(refusal) if refusal.cause == cause)
 }
 
-/// These jobs, wherever they are.
-pub fn naming(jobs: Vec<JobRef>) -> JobFilter {
-    JobFilter { jobs, visibility: Visibility::All, ..JobFilter::default() }
-}
-
 /// One job, or tasks of one array, but no step.
 pub fn one_job(word: &Value) -> Option<JobRef> {
     word.parse().ok().filter(|job: &JobRef| job.step.is_none())

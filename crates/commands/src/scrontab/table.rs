@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use bstr::ByteSlice;
+use sluice_model::grammar::without_bom;
 use sluice_model::{CronEntry, Text, TimeZone, Timestamp};
 
 const NICKNAMES: [(&str, &str); 10] = [
@@ -32,9 +33,7 @@ pub struct Entry {
 pub fn entries(text: &[u8]) -> Result<Vec<Entry>, (u32, String)> {
     let (mut entries, mut variables) = (Vec::new(), HashMap::new());
     let (mut options, mut first) = (Vec::new(), None);
-    for (number, line) in
-        (0..).zip(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).lines().map(<[u8]>::trim_ascii))
-    {
+    for (number, line) in (0..).zip(without_bom(text).lines().map(<[u8]>::trim_ascii)) {
         if let Some(rest) = line.strip_prefix(MARK) {
             options.push(Text::from(rest));
             first.get_or_insert(number);

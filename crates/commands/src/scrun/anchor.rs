@@ -4,9 +4,10 @@ use std::io::{IsTerminal, Read, Write, stdin};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::Command;
 
+use super::bundle::{options_for, read_config};
+use super::own_command;
 use sluice_config::Config;
 
-use super::create::{options_for, own, read_config};
 use super::failed;
 use super::record::{Record, Status};
 use super::staging::Staging;
@@ -55,8 +56,11 @@ pub fn run(mut record: Record) -> Applied {
 
 fn srun(staging: &Staging, config: &Config) -> Result<Command, Failure> {
     let bundle = read_config(&staging.original_bundle)?;
-    let mut srun =
-        config.oci.as_ref().and_then(|oci| oci.srun.as_ref()).map_or_else(|| own("srun"), |it| Ok(Command::new(it)))?;
+    let mut srun = config
+        .oci
+        .as_ref()
+        .and_then(|oci| oci.srun.as_ref())
+        .map_or_else(|| own_command("srun"), |it| Ok(Command::new(it)))?;
     let exported: Vec<_> = staging.variables.iter().map(|(name, _)| name.as_str()).collect();
     srun.args(["--quiet", "--export", &exported.join(","), "--container"]).arg(&staging.places.bundle);
     srun.args(options_for(job_options::Command::Srun, &bundle));

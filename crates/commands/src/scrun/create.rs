@@ -1,6 +1,5 @@
 //! `scrun create`: returns once the container has its job and is staged.
 
-use std::ffi::OsString;
 use std::fs::{self, DirBuilder};
 use std::io::{IoSlice, IsTerminal, stdin};
 use std::os::fd::{AsRawFd, OwnedFd};
@@ -8,36 +7,23 @@ use std::os::unix::fs::DirBuilderExt;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::sys::socket::{ControlMessage, MsgFlags, sendmsg};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::bundle::{options_for, read_config};
+use super::own_command;
 use super::record::{Record, Status};
 use super::{Options, anchor, failed};
 use crate::console::Failure;
 use crate::getopt::Applied;
-use crate::job_options::{self, Parser};
+use crate::job_options::{self};
 
 /// The operation that becomes the `salloc`.
 pub const DETACH: &str = "detach";
 const PAUSE: Duration = Duration::from_millis(10);
-
-pub fn read_config(bundle: &Path) -> Result<Value, Failure> {
-    let path = bundle.join("config.json");
-    let faulty = |cause: &dyn std::fmt::Display| Failure::error(format_args!("{}: {cause}", path.display()));
-    let text = fs::read(&path).map_err(|error| faulty(&sluice_model::describe(&error)))?;
-    serde_json::from_slice(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text)).map_err(|error| faulty(&error))
-}
-
-/// This program, as one of Slurm's commands.
-pub fn own(command: &str) -> Result<Command, Failure> {
-    let mut own = Command::new(std::env::current_exe().map_err(failed)?);
-    own.arg0("sluice").arg(command);
-    Ok(own)
-}
 
 pub fn create(options: &Options, id: &str, folder: PathBuf) -> Applied {
     let bundle = options.bundle.clone().map_or_else(std::env::current_dir, Ok).map_err(failed)?;
@@ -58,7 +44,7 @@ pub fn create(options: &Options, id: &str, folder: PathBuf) -> Applied {
 }
 
 fn launch(options: &Options, record: &Record, root: &Path) -> Applied {
-    let mut command = own("scrun")?;
+    let mut command = own_command("scrun")?;
     command.arg("--root").arg(root).args([DETACH, record.text("id")]);
     command.envs(options.config_file.iter().map(|file| ("SLURM_CONF", file)));
     if let Some(socket) = &options.console_socket {
@@ -86,17 +72,6 @@ fn send_terminal(socket: &Path) -> std::io::Result<OwnedFd> {
     Ok(pair.slave)
 }
 
-/// The command's options, from the `SCRUN_` variables of the bundle and of this process.
-pub fn options_for(command: job_options::Command, bundle: &Value) -> Vec<OsString> {
-    let own =
-        || bundle["process"]["env"].as_array().into_iter().flatten().filter_map(|it| it.as_str()?.split_once('='));
-    Parser::new(command).words_for_variables(|variable| {
-        let name = variable.strip_prefix("SLURM_").or_else(|| variable.strip_prefix("SRUN_"))?;
-        let name = (!name.starts_with("CONTAINER") && name != "DEBUG").then(|| format!("SCRUN_{name}"))?;
-        own().rfind(|(its, _)| *its == name).map(|(_, value)| value.into()).or_else(|| std::env::var_os(name))
-    })
-}
-
 pub fn detach(record: &Record) -> Applied {
     nix::unistd::setsid().map_err(|errno| failed(errno.into()))?;
     if stdin().is_terminal() {
@@ -104,7 +79,7 @@ pub fn detach(record: &Record) -> Applied {
         _ = rustix::process::ioctl_tiocsctty(stdin());
     }
     let (id, root) = (record.text("id"), record.folder.parent().unwrap_or(&record.folder));
-    let mut salloc = own("salloc")?;
+    let mut salloc = own_command("salloc")?;
     salloc.args(["--quiet", "--no-bell", "--kill-command=TERM", "--job-name=scrun", "--container-id", id]);
     salloc.args(options_for(job_options::Command::Salloc, &read_config(Path::new(record.text("bundle")))?));
     salloc.arg(std::env::current_exe().map_err(failed)?);

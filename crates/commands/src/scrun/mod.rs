@@ -4,11 +4,13 @@
 //! stages the bundle, waits for `start`, and runs the container with `srun`.
 
 mod anchor;
+mod bundle;
 mod create;
 mod record;
 mod staging;
 
 use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -108,4 +110,11 @@ fn operate(operation: &str, signal: Option<&str>, record: &Record, options: &Opt
         ("delete", _) => order(JobVerb::Cancel).and_then(|()| record.remove()),
         _ => Err(Failure::error(format_args!("there is no operation {operation}"))),
     }
+}
+
+/// This program, as one of Slurm's commands.
+fn own_command(command: &str) -> Result<std::process::Command, Failure> {
+    let mut own = std::process::Command::new(std::env::current_exe().map_err(failed)?);
+    own.arg0("sluice").arg(command);
+    Ok(own)
 }

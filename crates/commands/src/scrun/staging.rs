@@ -4,11 +4,12 @@ use std::io::Read;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
+use super::bundle::read_config;
+use super::own_command;
 use sluice_config::{LogLevel, Settings};
 use sluice_lua::{Call, Host, Script, Source, Value};
 use sluice_model::{Environment, Gid, Text, Uid};
 
-use super::create::{own, read_config};
 use super::record::{OCI_VERSION, Record};
 use crate::console::{self, Failure};
 use crate::getopt::Applied;
@@ -35,18 +36,20 @@ impl Host for Places {
 
     fn answer(&mut self, name: &str, arguments: Vec<Value>) -> Result<Vec<Value>, String> {
         let text = arguments.first().and_then(Value::text).ok_or(format!("slurm.{name} needs a text"))?;
-        let mut shell = Command::new("/bin/sh");
         match name {
             "set_bundle_path" => self.bundle = text.as_path().into(),
             "set_root_path" => self.root = text.as_path().into(),
             "remote_command" => {
-                let mut srun = own("srun").map_err(|failure| failure.to_string())?;
+                let mut srun = own_command("srun").map_err(|failure| failure.to_string())?;
                 srun.args(["--quiet", "--overlap", "--ntasks-per-node=1", "/bin/sh"])
                     .env_remove("SLURM_NTASKS")
                     .env_remove("SLURM_NPROCS");
                 return output(&mut srun, &text).map_err(|error| error.to_string());
             }
-            _ => return output(&mut shell, &text).map_err(|error| error.to_string()),
+            "allocator_command" => {
+                return output(&mut Command::new("/bin/sh"), &text).map_err(|error| error.to_string());
+            }
+            _ => return Err(format!("there is no slurm.{name}")),
         }
         Ok(Vec::new())
     }

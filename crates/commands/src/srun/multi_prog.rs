@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use sluice_model::Text;
+use sluice_model::grammar::without_bom;
 
 use crate::console::Failure;
 
@@ -51,7 +52,7 @@ impl MultiProg {
 
     fn parse(path: &Path, text: &[u8]) -> Result<Self, Failure> {
         let mut file = Self { path: path.into(), lines: Vec::new() };
-        let mut lines = (1..).zip(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).lines());
+        let mut lines = (1..).zip(without_bom(text).lines());
         while let Some((number, line)) = lines.next() {
             let mut line = line.trim_ascii_start().to_vec();
             if matches!(line[..], [] | [b'#', ..]) {

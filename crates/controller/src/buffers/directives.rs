@@ -39,9 +39,9 @@ pub(super) fn space(directives: &[u8], mark: &str) -> Result<(Option<Name>, u64)
 }
 
 /// It lasts for the calls of one stage, so a controller that takes over needs nothing of the last one's disk.
-pub(super) struct Script(TempDir);
+pub(super) struct DirectiveFiles(TempDir);
 
-impl Script {
+impl DirectiveFiles {
     pub fn write(directives: &[u8], job: Option<&Job>) -> Result<Self, String> {
         let text = [&b"#!/bin/sh\n"[..], &with_ids(directives, job), b"\n"].concat();
         let write = || {
@@ -91,7 +91,7 @@ fn with_ids(directives: &[u8], job: Option<&Job>) -> Vec<u8> {
     with_symbols(directives, |letter| match (letter, job) {
         (b'j', Some(job)) => job.id.to_string().into(),
         (b'A', Some(job)) => job.array.as_ref().map_or(job.id, |part| part.array).to_string().into(),
-        (b'a', Some(job)) => job.array_task().unwrap_or(sluice_lua::NO_VAL).to_string().into(),
+        (b'a', Some(job)) => job.array_task().unwrap_or(sluice_model::NO_VAL).to_string().into(),
         (b'%', _) => vec![letter],
         _ => vec![b'%', letter],
     })

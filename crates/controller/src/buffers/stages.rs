@@ -15,11 +15,11 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 
-use super::directives::Script;
+use super::directives::DirectiveFiles;
 use super::{complaint, verdict};
 use crate::context::Context;
 use crate::engine::Input;
-use crate::lua::{Audience, records};
+use crate::lua::{ScriptHost, records};
 
 /// Of each stage, so that long transfers do not keep jobs from starting.
 const MOST_AT_ONCE: usize = 128;
@@ -84,20 +84,20 @@ async fn attempts(context: &Context, view: &JobView, buffer: &Buffer) -> Result<
 }
 
 async fn attempt(context: &Context, view: &JobView, buffer: &Buffer) -> Result<BufferOutcome, String> {
-    let mut audience = Audience::new(context.snapshot());
-    let settings = audience.cluster.config().buffers.clone().ok_or("BurstBufferType is no longer set")?;
+    let mut host = ScriptHost::new(context.snapshot());
+    let settings = host.cluster.config().buffers.clone().ok_or("BurstBufferType is no longer set")?;
     let directives = view.job.request().extras().burst_buffer.as_ref().map(|it| &it.directives[..]).unwrap_or_default();
-    let script = Script::write(directives, Some(&view.job))?;
-    let worker = context.buffer_script.own_worker(&mut audience).await.map_err(|error| error.0)?;
-    Stage { view, settings, script, worker, audience }.run(buffer).await
+    let script = DirectiveFiles::write(directives, Some(&view.job))?;
+    let worker = context.buffer_script.own_worker(&mut host).await.map_err(|error| error.0)?;
+    Stage { view, settings, script, worker, host }.run(buffer).await
 }
 
 struct Stage<'a> {
     view: &'a JobView,
     settings: BufferSettings,
-    script: Script,
+    script: DirectiveFiles,
     worker: Worker,
-    audience: Audience,
+    host: ScriptHost,
 }
 
 impl Stage<'_> {
@@ -128,7 +128,12 @@ impl Stage<'_> {
                 self.call("post_run", &usual, other).await?;
                 self.transfer("data_out", &usual, self.settings.stage_out_limit).await?;
             }
-            _ => {
+            BufferStage::Unwanted
+            | BufferStage::Queued
+            | BufferStage::StagedIn
+            | BufferStage::Running
+            | BufferStage::Complete => {}
+            BufferStage::Teardown => {
                 _ = self
                     .call("job_teardown", &[&id, &script, &buffer.is_hurried.to_string().into(), &uid, &gid], other)
                     .await?
@@ -139,7 +144,7 @@ impl Stage<'_> {
 
     async fn call(&mut self, name: &str, arguments: &[&Value], limit: Duration) -> Result<Text, String> {
         let call = Call::new(&format!("slurm_bb_{name}"), arguments.iter().copied().cloned());
-        let answer = timeout(limit, self.worker.call(call, &mut self.audience)).await;
+        let answer = timeout(limit, self.worker.call(call, &mut self.host)).await;
         answer.map_or_else(|_| Err("timed out".into()), verdict).map_err(|cause| format!("slurm_bb_{name}: {cause}"))
     }
 

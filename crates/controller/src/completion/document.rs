@@ -6,14 +6,14 @@ use sluice_model::grammar::TimeFormat;
 use sluice_model::message::JobView;
 use sluice_model::{TimeZone, Timestamp};
 
-use super::text::span;
+use super::span;
 
 pub(super) fn of(view: &JobView, cluster: &str) -> Value {
     let (job, request, owner, run) = (&view.job, view.job.request(), view.job.owner(), view.job.run());
     let time = |time: Timestamp| TimeFormat::standard().format_in(time, &TimeZone::UTC);
     let text = |text: Option<&sluice_model::Text>| text.map(ToString::to_string);
     let stream = |stream| text(job.stream_path(stream, &job.pattern_values()).as_ref());
-    let ((start, end), cpus) = (span(view), run.map_or(0, |_| view.cpu_count()));
+    let ((start, end), cpus) = (span(view), view.allocated_cpus());
     let elapsed = job.ending().map(|_| view.run_time(end).as_secs());
     let fields = [
         ("jobid", json!(job.id.0)),
@@ -44,7 +44,7 @@ pub(super) fn of(view: &JobView, cluster: &str) -> Value {
         ("alloc_node", json!(*request.origin.host)),
         ("nodes", json!(run.map(|_| view.node_list().to_string()))),
         ("excluded_nodes", json!(request.resources.excluded_nodes.as_ref().map(ToString::to_string))),
-        ("total_nodes", json!(run.map_or(0, |_| view.node_count()))),
+        ("total_nodes", json!(view.allocated_nodes())),
         ("total_cpus", json!(cpus)),
         ("ntasks", json!(view.task_count())),
         ("ntasks_per_node", json!(request.resources.tasks_per_node)),

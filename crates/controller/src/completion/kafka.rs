@@ -12,7 +12,7 @@ use sluice_config::{KafkaProperties, KafkaTarget};
 use sluice_model::message::JobView;
 use sluice_model::{Completion, Shared};
 
-use super::{Outage, document, text};
+use super::{Outage, document, span};
 
 /// For the library's own attempts. After that the outage is logged, and the whole is tried again.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -90,6 +90,6 @@ fn record(view: &JobView, cluster: &str) -> Record {
         key: Some(view.job.id.0.to_le_bytes().into()),
         value: Some(document::of(view, cluster).to_string().into()),
         headers: BTreeMap::new(),
-        timestamp: DateTime::from_timestamp(text::span(view).1.seconds(), 0).unwrap_or_default(),
+        timestamp: DateTime::from_timestamp(span(view).1.seconds(), 0).unwrap_or_default(),
     }
 }

@@ -19,6 +19,8 @@ use sluice_config::CompletionTarget;
 use sluice_daemon::script;
 use sluice_daemon::web::Post;
 use sluice_lua::Call;
+use sluice_model::Timestamp;
+use sluice_model::message::JobView;
 use sluice_model::{Completion, Shared};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
@@ -26,7 +28,7 @@ use tokio::time::sleep;
 use self::kafka::Producer;
 use crate::context::Context;
 use crate::engine::Input;
-use crate::lua::{Audience, SiteScript, records};
+use crate::lua::{ScriptHost, SiteScript, records};
 
 /// For a file and for Kafka. The others take one at a time.
 const BATCH: usize = 500;
@@ -57,7 +59,7 @@ pub(crate) async fn keep_delivering(context: Arc<Context>) {
             continue;
         };
         context.term.be_sure().await;
-        match courier.deliver(target, batch, Audience::new(cluster)).await.map_err(|outage| outage.to_string()) {
+        match courier.deliver(target, batch, ScriptHost::new(cluster)).await.map_err(|outage| outage.to_string()) {
             Ok(()) => {
                 (last, pause, complaint) = (newest, FIRST_PAUSE, None);
                 _ = context.inputs.send(Input::CompletionsDelivered(last)).await;
@@ -86,9 +88,9 @@ impl Courier {
         &mut self,
         target: CompletionTarget,
         mut jobs: Vec<Shared<Completion>>,
-        mut audience: Audience,
+        mut host: ScriptHost,
     ) -> Result<(), Outage> {
-        let cluster = audience.cluster.settings().cluster_name.clone();
+        let cluster = host.cluster.settings().cluster_name.clone();
         jobs.retain(|it| it.view.job.has_ended() || target.takes_starts());
         let Some(first) = jobs.first().map(|it| it.view.clone()) else { return Ok(()) };
         // A script that fails, or a server that finds fault with the record, would do so again.
@@ -130,9 +132,9 @@ impl Courier {
                 }
             }
             CompletionTarget::Lua => {
-                self.script.source(&mut audience).await?;
+                self.script.source(&mut host).await?;
                 let call = Call::new("slurm_jobcomp_log_record", [records::job(&first)]);
-                match self.script.call(call, TIME_LIMIT, &mut audience).await {
+                match self.script.call(call, TIME_LIMIT, &mut host).await {
                     Ok(returned) => (!returned.is_success()).then(|| format!("jobcomp.lua returned {}", returned.code)),
                     Err(error) => Some(error.0),
                 }
@@ -154,4 +156,11 @@ fn append(path: &Path, lines: &str) -> std::io::Result<()> {
     let before = file.metadata()?;
     file.write_all(lines.as_bytes()).inspect_err(|_| _ = file.set_len(before.len()))?;
     if before.is_file() { file.sync_data() } else { Ok(()) }
+}
+
+/// Its start and its end. One that never ran started as it ended.
+fn span(view: &JobView) -> (Timestamp, Timestamp) {
+    let end = view.job.ending().map(|ending| ending.at);
+    let start = view.job.run().map(|run| run.started).or(end).unwrap_or(view.job.submitted);
+    (start, end.unwrap_or(start))
 }

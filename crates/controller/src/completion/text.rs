@@ -2,22 +2,13 @@
 
 use std::fmt::Display;
 
-use sluice_lua::NO_VAL;
+use super::span;
+use sluice_model::NO_VAL;
 use sluice_model::derived::Stream;
 use sluice_model::grammar::{TimeFormat, TimeLimit};
 use sluice_model::message::JobView;
+use sluice_model::prose::or_blank;
 use sluice_model::{Environment, Timestamp};
-
-/// Its start and its end. One that never ran started as it ended.
-pub(super) fn span(view: &JobView) -> (Timestamp, Timestamp) {
-    let end = view.job.ending().map(|ending| ending.at);
-    let start = view.job.run().map(|run| run.started).or(end).unwrap_or(view.job.submitted);
-    (start, end.unwrap_or(start))
-}
-
-fn or_empty(value: Option<impl Display>) -> String {
-    value.map(|value| value.to_string()).unwrap_or_default()
-}
 
 /// What a user has chosen cannot pass for further lines or fields.
 fn inert(text: impl Display) -> String {
@@ -44,14 +35,14 @@ pub(super) fn line(view: &JobView, cluster: &str) -> String {
         ("StartTime", time(start)),
         ("EndTime", time(end)),
         ("NodeList", run.map_or("(null)".into(), |_| view.node_list().to_string())),
-        ("NodeCnt", run.map_or(0, |_| view.node_count()).to_string()),
-        ("ProcCnt", run.map_or(0, |_| view.cpu_count()).to_string()),
+        ("NodeCnt", view.allocated_nodes().to_string()),
+        ("ProcCnt", view.allocated_cpus().to_string()),
         ("WorkDir", inert(&request.launch.work_dir)),
         ("ReservationName", inert(job.reservations().join(","))),
         ("Tres", view.requested_tres.to_string()),
-        ("Account", inert(or_empty(request.account.as_ref()))),
-        ("QOS", inert(or_empty(job.qos()))),
-        ("WcKey", inert(or_empty(request.wckey.as_ref()))),
+        ("Account", inert(or_blank(request.account.as_ref()))),
+        ("QOS", inert(or_blank(job.qos()))),
+        ("WcKey", inert(or_blank(request.wckey.as_ref()))),
         ("Cluster", cluster.into()),
         ("SubmitTime", time(job.submitted)),
         ("EligibleTime", view.eligible_time().map_or("unknown".into(), time)),
@@ -81,13 +72,13 @@ pub(super) fn variables(view: &JobView, cluster: &str) -> Environment {
         ("USERNAME", owner.name.to_string()),
         ("GID", owner.gid.to_string()),
         ("GROUPNAME", owner.group_name.to_string()),
-        ("ACCOUNT", or_empty(request.account.as_ref())),
-        ("QOS", or_empty(job.qos())),
+        ("ACCOUNT", or_blank(request.account.as_ref())),
+        ("QOS", or_blank(job.qos())),
         ("CLUSTER", cluster.into()),
         ("PARTITION", job.partitions().join(",")),
         ("RESERVATION", job.reservations().join(",")),
-        ("CONSTRAINTS", or_empty(view.features())),
-        ("DEPENDENCY", or_empty(view.dependency_text())),
+        ("CONSTRAINTS", or_blank(view.features())),
+        ("DEPENDENCY", or_blank(view.dependency_text())),
         ("BATCH", if job.is_batch() { "yes" } else { "no" }.into()),
         ("LIMIT", view.time_limit.padded().to_string()),
         ("SUBMIT", job.submitted.seconds().to_string()),
@@ -95,8 +86,8 @@ pub(super) fn variables(view: &JobView, cluster: &str) -> Environment {
         ("START", start.seconds().to_string()),
         ("END", end.seconds().to_string()),
         ("NODES", view.node_list().to_string()),
-        ("NODECNT", run.map_or(0, |_| view.node_count()).to_string()),
-        ("PROCS", run.map_or(0, |_| view.cpu_count()).to_string()),
+        ("NODECNT", view.allocated_nodes().to_string()),
+        ("PROCS", view.allocated_cpus().to_string()),
         ("EXITCODE", view.exit_code().to_string()),
         ("DERIVED_EC", view.derived_exit_code().to_string()),
         ("DB_FLAGS", run.map_or("None", |run| if run.is_backfilled { "SchedBackfill" } else { "SchedMain" }).into()),

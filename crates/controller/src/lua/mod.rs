@@ -3,6 +3,7 @@
 mod flags;
 pub(crate) mod records;
 pub(crate) mod request;
+pub(crate) mod values;
 
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
@@ -43,19 +44,19 @@ struct Loaded {
 }
 
 /// The host of the calls for one request.
-pub(crate) struct Audience {
+pub(crate) struct ScriptHost {
     pub cluster: Arc<Cluster>,
     pub remarks: Vec<Text>,
     remark_bytes: usize,
 }
 
-impl Audience {
+impl ScriptHost {
     pub fn new(cluster: Arc<Cluster>) -> Self {
         Self { cluster, remarks: Vec::new(), remark_bytes: 0 }
     }
 }
 
-impl Host for Audience {
+impl Host for ScriptHost {
     fn say(&mut self, level: Option<LogLevel>, text: Text) {
         let line = || text.to_string().replace(char::is_control, " ");
         match level {
@@ -75,7 +76,8 @@ impl Host for Audience {
         Ok(vec![match name {
             "jobs" => tokio::task::block_in_place(|| records::jobs(&self.cluster))?,
             "reservations" => records::reservations(&self.cluster),
-            _ => self.cluster.qos_priority(&first).into(),
+            "get_qos_priority" => self.cluster.qos_priority(&first).into(),
+            _ => return Err(format!("there is no slurm.{name}")),
         }])
     }
 }
@@ -86,8 +88,8 @@ impl SiteScript {
         Self { file_name, required, loaded, idle, turn, workers: Semaphore::new(MOST_WORKERS) }
     }
 
-    pub async fn source(&self, audience: &mut Audience) -> Result<Arc<Source>, Error> {
-        let settings = audience.cluster.settings();
+    pub async fn source(&self, host: &mut ScriptHost) -> Result<Arc<Source>, Error> {
+        let settings = host.cluster.settings();
         let (path, cluster) = (settings.beside(self.file_name), settings.cluster_name.clone());
         let mut loaded = self.loaded.lock().await;
         let known = loaded.stamp.filter(|_| loaded.source.is_some());
@@ -99,7 +101,7 @@ impl SiteScript {
             let started = match source
                 .map(|source| Arc::new(source.with(self.required, "get_qos_priority", "jobs reservations")))
             {
-                Ok(source) => self.within(LOAD_LIMIT, Worker::start(&source, audience)).await.map(|it| (source, it)),
+                Ok(source) => self.within(LOAD_LIMIT, Worker::start(&source, host)).await.map(|it| (source, it)),
                 Err(fault) => Err(fault),
             };
             match started {
@@ -119,24 +121,24 @@ impl SiteScript {
     }
 
     /// For a call that is over at once.
-    pub async fn call(&self, call: Call, limit: Duration, audience: &mut Audience) -> Result<Returned, Error> {
-        let source = self.source(audience).await?;
+    pub async fn call(&self, call: Call, limit: Duration, host: &mut ScriptHost) -> Result<Returned, Error> {
+        let source = self.source(host).await?;
         let _turn = timeout(TURN_PATIENCE, self.turn.lock()).await;
         let _room = self.workers.acquire().await;
         let idle = lock(&self.idle).pop().filter(|(its, _)| Arc::ptr_eq(its, &source));
         let mut worker = match idle {
             Some((_, worker)) => worker,
-            None => self.within(LOAD_LIMIT, Worker::start(&source, audience)).await?,
+            None => self.within(LOAD_LIMIT, Worker::start(&source, host)).await?,
         };
-        let returned = self.within(limit, worker.call(call, audience)).await;
+        let returned = self.within(limit, worker.call(call, host)).await;
         lock(&self.idle).extend(worker.is_usable().then_some((source, worker)));
         returned
     }
 
     /// For calls that take their time.
-    pub async fn own_worker(&self, audience: &mut Audience) -> Result<Worker, Error> {
-        let source = self.source(audience).await?;
-        self.within(LOAD_LIMIT, Worker::start(&source, audience)).await
+    pub async fn own_worker(&self, host: &mut ScriptHost) -> Result<Worker, Error> {
+        let source = self.source(host).await?;
+        self.within(LOAD_LIMIT, Worker::start(&source, host)).await
     }
 
     async fn within<T>(&self, limit: Duration, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {

@@ -6,7 +6,8 @@ use sluice_model::grammar::HostList;
 use sluice_model::message::{JobView, PartitionView};
 use sluice_model::{JobRequest, JobState, OverSubscribe, PartitionState, Roll, Timestamp, Tres, User};
 
-use super::request::{self, joined, minutes, per_cpu, per_node, seconds};
+use super::request;
+use super::values::{joined, minutes, per_cpu, per_node, seconds};
 
 /// `slurm.jobs` is a copy, which takes about a second for so many.
 const MOST_JOBS: usize = 50_000;
@@ -57,8 +58,8 @@ pub(crate) fn job(view: &JobView) -> Value {
         ("restart_cnt", job.restarts.into()),
         ("batch_host", view.batch_host().into()),
         ("nodes", Value::shown(Some(view.node_list()))),
-        ("total_nodes", job.run().map_or(0, |_| view.node_count()).into()),
-        ("total_cpus", job.run().map_or(0, |_| view.cpu_count()).into()),
+        ("total_nodes", view.allocated_nodes().into()),
+        ("total_cpus", view.allocated_cpus().into()),
         ("min_nodes", view.demand.min_nodes.into()),
         ("min_cpus", view.demand.cpus.into()),
         ("min_mem_per_node", per_node(view.memory_rule()).into()),
@@ -72,7 +73,7 @@ pub(crate) fn job(view: &JobView) -> Value {
     Value::table(request::fields(asked).chain(origin(asked, job.owner())).chain(own))
 }
 
-/// Slurm's base states are in the order of `JobState`, and its flags come on top.
+/// Only Slurm's base state, without its flags. The base states are in the order of `JobState`.
 fn state_number(state: JobState) -> u32 {
     match state {
         JobState::Configuring | JobState::Stopped | JobState::Completing | JobState::StageOut => {

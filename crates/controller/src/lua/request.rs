@@ -1,14 +1,15 @@
 //! A request as a script's `job_desc`: each field with how it is read, how it is set, and the edit that says the same.
 
-use std::str::FromStr;
 use std::time::Duration;
 
-use sluice_lua::{INFINITE, NICE_OFFSET, NO_VAL, NO_VAL16, NO_VAL64, PER_CPU, Value};
-use sluice_model::grammar::{GresList, MailTypes, Megabytes, NodeCount, TimeLimit};
-use sluice_model::message::{Adjustment, JobEdit};
-use sluice_model::{
-    BufferRequest, GresEdit, JobRequest, MemoryRule, Name, ResourceRequest, SetAside, Sharing, Text, Timestamp,
+use super::values::{
+    choice, count, from_choice, from_memory, from_offset, from_set_aside, joined, limit, lower, memory, minutes,
+    moment, name, names, nonempty, offset, parse, per_cpu, per_gpu, per_node, seconds, set_aside, text, variables,
 };
+use sluice_lua::{NO_VAL, NO_VAL16, NO_VAL64, Value};
+use sluice_model::grammar::{GresList, MailTypes, Megabytes, NodeCount};
+use sluice_model::message::{Adjustment, JobEdit};
+use sluice_model::{BufferRequest, GresEdit, JobRequest, MemoryRule, Name, ResourceRequest, Sharing};
 
 use super::flags;
 
@@ -102,8 +103,6 @@ const SHARING: [(u32, Sharing); 5] = [
     (3, Sharing::ExclusiveMcs),
     (4, Sharing::ExclusiveTopo),
 ];
-const THREADS_ASIDE: u32 = 0x8000;
-
 /// Where two fields say the same, the later one wins.
 #[rustfmt::skip]
 pub(crate) static FIELDS: &[Field] = &[
@@ -246,14 +245,6 @@ pub(crate) fn of_edits<'a>(edits: impl IntoIterator<Item = &'a JobEdit>) -> JobR
     request
 }
 
-pub(crate) fn variables(table: &Value) -> sluice_model::Environment {
-    let is_usable = |name: &Text, value: &Text| {
-        !name.is_empty() && !name.contains(&b'=') && !name.contains(&0) && !value.contains(&0)
-    };
-    let pairs = table.fields().filter_map(|(name, value)| Some((name.clone(), value.text()?)));
-    pairs.filter(|(name, value)| is_usable(name, value)).collect()
-}
-
 fn resources(request: &mut JobRequest) -> &mut ResourceRequest {
     request.resources.make_mut()
 }
@@ -261,83 +252,6 @@ fn resources(request: &mut JobRequest) -> &mut ResourceRequest {
 fn edit_gres(request: &mut JobRequest, edit: GresEdit) -> Option<()> {
     edit.apply(resources(request));
     Some(())
-}
-
-fn text(value: &Value) -> Option<Option<Text>> {
-    if value.is_nil() { Some(None) } else { value.text().map(|text| Some(text).filter(|text| !text.is_empty())) }
-}
-
-fn name(value: &Value) -> Option<Option<Name>> {
-    Some(text(value)?.map(|text| text.to_string().into()))
-}
-
-fn names(value: &Value) -> Option<Vec<Name>> {
-    Some(
-        name(value)?
-            .unwrap_or_default()
-            .split(',')
-            .map(str::trim)
-            .filter(|it| !it.is_empty())
-            .map(Name::from)
-            .collect(),
-    )
-}
-
-fn parse<T: FromStr>(value: &Value) -> Option<Option<T>> {
-    name(value)?.map(|text| text.parse()).transpose().ok()
-}
-
-fn count(value: &Value, unset: u32) -> Option<Option<u32>> {
-    if value.is_nil() {
-        Some(None)
-    } else {
-        value.whole().map(|count| Some(count).filter(|it| *it != unset && *it != NO_VAL))
-    }
-}
-
-/// Accounting ignores the case, so a rule must not depend on it.
-fn lower(name: &Option<Name>) -> Value {
-    name.as_ref().map(|name| name.to_lowercase()).into()
-}
-
-fn nonempty(text: &Text) -> Value {
-    Some(text.clone()).filter(|text| !text.is_empty()).into()
-}
-
-pub(crate) fn joined(names: &[Name]) -> Value {
-    Value::shown(Some(names.join(",")))
-}
-
-pub(crate) fn minutes(limit: Option<TimeLimit>) -> Value {
-    limit.map_or(NO_VAL, |limit| if let TimeLimit::Minutes(minutes) = limit { minutes.get() } else { INFINITE }).into()
-}
-
-fn limit(value: &Value) -> Option<Option<TimeLimit>> {
-    Some(count(value, NO_VAL)?.map(|it| if it == INFINITE { TimeLimit::Unlimited } else { TimeLimit::minutes(it) }))
-}
-
-pub(crate) fn seconds(time: Option<Timestamp>) -> Value {
-    time.map_or(0, Timestamp::seconds).into()
-}
-
-fn moment(value: &Value) -> Option<Option<Timestamp>> {
-    Some(count(value, 0)?.map(|seconds| Timestamp::from_seconds(seconds.into())))
-}
-
-fn offset(number: Option<i32>) -> Value {
-    number.map_or(NO_VAL.into(), |number| NICE_OFFSET + i64::from(number)).into()
-}
-
-fn from_offset(value: &Value) -> Option<Option<i32>> {
-    count(value, NO_VAL)?.map(|number| i32::try_from(i64::from(number) - NICE_OFFSET)).transpose().ok()
-}
-
-fn choice(choice: Option<bool>) -> Value {
-    choice.map_or(NO_VAL16, u32::from).into()
-}
-
-fn from_choice(value: &Value) -> Option<Option<bool>> {
-    Some(count(value, NO_VAL16)?.map(|number| number != 0))
 }
 
 fn set_fewest_nodes(request: &mut JobRequest, value: &Value) -> Option<()> {
@@ -387,27 +301,6 @@ fn set_per_task(request: &mut JobRequest, value: &Value) -> Option<()> {
     set!(resources(request).cpus_per_task, cpus.last().map(|item| item["cpu=".len()..].parse()).transpose().ok()?)
 }
 
-fn memory(rule: Option<MemoryRule>) -> Value {
-    let of_cpu = per_cpu(rule).map(|size| Value::from(PER_CPU + size as f64));
-    per_node(rule).map(Value::from).or(of_cpu).unwrap_or(NO_VAL64.into())
-}
-
-fn from_memory(value: &Value) -> Option<Option<MemoryRule>> {
-    match if value.is_nil() { NO_VAL64 } else { value.number()? } {
-        NO_VAL64.. => Some(None),
-        size @ PER_CPU.. => Some(Some(MemoryRule::PerCpu(Megabytes((size - PER_CPU) as u64)))),
-        _ => Some(Some(MemoryRule::PerNode(Megabytes(value.whole()?)))),
-    }
-}
-
-pub(crate) fn per_node(rule: Option<MemoryRule>) -> Option<u64> {
-    if let MemoryRule::PerNode(size) = rule? { Some(size.0) } else { None }
-}
-
-pub(crate) fn per_cpu(rule: Option<MemoryRule>) -> Option<u64> {
-    if let MemoryRule::PerCpu(size) = rule? { Some(size.0) } else { None }
-}
-
 /// To clear one kind leaves the other, which the script may have set in its place.
 fn set_memory(request: &mut JobRequest, value: &Value, rule: fn(Megabytes) -> MemoryRule) -> Option<()> {
     if value.is_nil() || value.number() == Some(NO_VAL64) {
@@ -423,18 +316,6 @@ fn edit_memory(request: &JobRequest) -> Option<JobEdit> {
     request.resources.memory.map(JobEdit::Memory)
 }
 
-fn set_aside(amount: Option<SetAside>) -> u32 {
-    match amount {
-        Some(SetAside::Cores(cores)) => cores,
-        Some(SetAside::Threads(threads)) => THREADS_ASIDE | threads,
-        None => NO_VAL16,
-    }
-}
-
-fn from_set_aside(number: u32) -> SetAside {
-    if number & THREADS_ASIDE == 0 { SetAside::Cores(number) } else { SetAside::Threads(number & !THREADS_ASIDE) }
-}
-
 fn sharing(request: &JobRequest) -> Value {
     SHARING.iter().find(|(_, it)| Some(*it) == request.resources.sharing).map_or(NO_VAL16, |(number, _)| *number).into()
 }
@@ -442,10 +323,6 @@ fn sharing(request: &JobRequest) -> Value {
 fn set_sharing(request: &mut JobRequest, value: &Value) -> Option<()> {
     let named = |number| SHARING.iter().find(|(it, _)| *it == number).map(|(_, sharing)| *sharing).ok_or(());
     set!(resources(request).sharing, count(value, NO_VAL16)?.map(named).transpose().ok()?)
-}
-
-fn per_gpu<T: FromStr>(value: &Value) -> Option<Option<T>> {
-    GresEdit::parse_per_gpu(&name(value)?.unwrap_or_default()).ok()
 }
 
 fn tasks_per_gpu(request: &JobRequest) -> Value {
@@ -461,7 +338,7 @@ mod tests {
         let samples: [Value; 9] = [
             "1".into(),
             1_u32.into(),
-            (NICE_OFFSET + 1).into(),
+            (sluice_lua::NICE_OFFSET + 1).into(),
             "gres/gpu:1".into(),
             "cpu=2".into(),
             "task=2".into(),

@@ -5,13 +5,9 @@ use sluice_model::{Cause, JobRequest, Name, Refusal, User};
 
 use crate::{Caller, Cluster};
 
-fn is_in_group(user: &User, group: &Name) -> bool {
-    user.group_name == *group || user.groups.iter().any(|(_, name)| name == group)
-}
-
 impl Cluster {
     /// For a request whose account is settled.
-    pub(crate) fn label(&self, user: &User, request: &mut JobRequest) -> Result<(), Refusal> {
+    pub(crate) fn vet_label(&self, user: &User, request: &mut JobRequest) -> Result<(), Refusal> {
         let asked = request.resources.mcs_label.clone();
         let Some(mcs) = &self.settings().hooks.mcs else {
             return asked.map_or(Ok(()), |_| Err(Cause::InvalidMcsLabel.because("this cluster has no MCSPlugin")));
@@ -20,7 +16,7 @@ impl Cluster {
         let own = || match &mcs.labels {
             McsLabels::Accounts => request.account.clone(),
             McsLabels::Groups(listed) if listed.is_empty() => Some(user.group_name.clone()),
-            McsLabels::Groups(listed) => listed.iter().find(|group| is_in_group(user, group)).cloned(),
+            McsLabels::Groups(listed) => listed.iter().find(|group| user.is_in_group(group)).cloned(),
             McsLabels::Users => Some(user.name.clone()),
             McsLabels::Any => None,
         };
@@ -44,7 +40,7 @@ impl Cluster {
             McsLabels::Accounts => {
                 self.registry.associations_of(&self.settings().cluster_name, &user.name).any(|it| it.account == *label)
             }
-            McsLabels::Groups(listed) => (listed.is_empty() || listed.contains(label)) && is_in_group(user, label),
+            McsLabels::Groups(listed) => (listed.is_empty() || listed.contains(label)) && user.is_in_group(label),
             McsLabels::Users => user.name == *label,
             McsLabels::Any => true,
         }

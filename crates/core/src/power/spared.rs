@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use sluice_config::{check_spared_states, spared_nodes, spared_states};
 use sluice_model::grammar::HostList;
+use sluice_model::grammar::items;
 use sluice_model::{Cause, EditOperator, Name, Record, RecordKey, Refusal, Shared, SparedList};
 use sluice_scheduler::{NodeIndex, NodeSet, Wakefulness};
 
@@ -48,10 +49,6 @@ impl Quotas {
         }
         may_go
     }
-}
-
-fn items(list: &str) -> impl Iterator<Item = &str> {
-    list.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
 pub(crate) fn update(

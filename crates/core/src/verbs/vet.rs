@@ -32,7 +32,7 @@ pub(crate) fn vet(cluster: &Cluster, caller: &Caller, request: &mut JobRequest, 
     cluster.admit_to_reservations(&caller.user, request)?;
     let pools = named_pools(cluster, &request.partitions)?;
     cluster.charge(&caller.user, request, &pools)?;
-    cluster.label(&caller.user, request)?;
+    cluster.vet_label(&caller.user, request)?;
     let buffer =
         request.extras().burst_buffer.as_ref().map(|it| sluice_model::grammar::Megabytes(it.size.div_ceil(1 << 20)));
     if buffer != request.resources.buffer {

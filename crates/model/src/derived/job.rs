@@ -136,6 +136,15 @@ impl JobView {
         }
     }
 
+    /// 0 for a job that has not run, as is the next.
+    pub fn allocated_nodes(&self) -> u64 {
+        self.job.run().map_or(0, |run| run.allocation.nodes.len() as u64)
+    }
+
+    pub fn allocated_cpus(&self) -> u64 {
+        self.job.run().map_or(0, |run| run.allocation.cpus())
+    }
+
     /// What the controller has to say of the job.
     pub fn system_comment(&self) -> Option<&crate::Text> {
         self.job.buffer.as_ref()?.failure.as_ref()

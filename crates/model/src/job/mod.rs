@@ -130,6 +130,12 @@ pub struct User {
     pub groups: Vec<(Gid, Name)>,
 }
 
+impl User {
+    pub fn is_in_group(&self, group: &Name) -> bool {
+        self.group_name == *group || self.groups.iter().any(|(_, name)| name == group)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Encode, Decode)]
 pub enum JobKind {
     #[n(0)]

@@ -1,12 +1,11 @@
 //! What no node could run as a batch script.
 
+use crate::grammar::without_bom;
 use bstr::ByteSlice;
-
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// The script as it is to be stored, or what is wrong with it.
 pub fn runnable_script(bytes: &[u8]) -> Result<&[u8], &'static str> {
-    let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    let text = without_bom(bytes);
     fault(text).map_or(Ok(text), Err)
 }
 

@@ -44,6 +44,13 @@ pub struct JobFilter {
     pub visibility: Visibility,
 }
 
+impl JobFilter {
+    /// These jobs, wherever they are.
+    pub fn naming(jobs: Vec<JobRef>) -> Self {
+        Self { jobs, visibility: Visibility::All, ..Self::default() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Encode, Decode)]
 pub enum JobVerb {
     /// Ends the job or, where the filter names a step, the step.

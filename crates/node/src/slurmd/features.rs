@@ -42,7 +42,7 @@ pub async fn active(node: &Node) -> Option<Result<Vec<Name>, Text>> {
     Some(Ok(active))
 }
 
-/// Unless it has for this order.
+/// Runs the helpers, once for each order.
 pub fn switch(node: &Rc<Node>, order: FeatureSwitch) {
     if node.state.borrow_mut().last_switch.replace(order.clone()).as_ref() == Some(&order) {
         return;

@@ -15,6 +15,7 @@ use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::Pid;
 use regex_lite::Regex;
 use serde_json::{Value, json};
+use sluice_model::grammar::without_bom;
 use sluice_model::{Environment, Exit, OciRuntime, OciStart, StepNumber, Text, describe};
 
 use super::step::Step;
@@ -48,7 +49,7 @@ impl Container {
         let made =
             DirBuilder::new().mode(0o700).create(&spool).and_then(|()| chown(&spool, Some(step.user.uid.0), None));
         made.map_err(|error| format!("cannot create {}: {error}", spool.display()))?;
-        let number = sluice_spank::step_number(step.id.number).to_string();
+        let number = step.id.number.as_in_slurm().to_string();
         let symbols = [
             (b'j', step.id.run.job.to_string()),
             (b's', number),
@@ -95,7 +96,7 @@ impl Container {
         if !self.runtime.ignores_config {
             let path = self.bundle.join(CONFIG);
             let text = fs::read(&path).map_err(|error| in_file(&path, error))?;
-            let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&text);
+            let text = without_bom(&text);
             let mut config = serde_json::from_slice(text).map_err(|error| format!("{}: {error}", path.display()))?;
             let is_mounted = self.is_script || self.runtime.mount_point.is_some();
             root =

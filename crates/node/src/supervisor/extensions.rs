@@ -30,8 +30,8 @@ pub struct Extensions {
     failure: OnceLock<String>,
     /// For the user, once a task has ended.
     late_notices: String,
-    /// Whether the supervisor has to end with the step.
-    pub have_left_marks: bool,
+    /// A PAM session, a plugin or a container is in use, so the supervisor ends with the step.
+    pub are_in_use: bool,
 }
 
 fn open_descriptors() -> Vec<i32> {
@@ -82,7 +82,7 @@ impl Step<'_> {
         let (site, mut failure) = (self.site, None);
         let loaded = site.plugstack.load(Context::Remote);
         if site.uses_pam || !matches!(loaded, Ok(None)) {
-            self.extensions.have_left_marks = true;
+            self.extensions.are_in_use = true;
             share_new_keyring();
         }
         if site.uses_pam {
@@ -90,7 +90,7 @@ impl Step<'_> {
                 Session::open(&self.user.name).map_err(|it| failure = Some(format!("UsePAM: {it}"))).ok();
         }
         if let Some(bundle) = bundle {
-            self.extensions.have_left_marks = true;
+            self.extensions.are_in_use = true;
             environment.set_text("SLURM_CONTAINER", bundle.clone());
             match &site.oci {
                 Some(runtime) => self.extensions.container = Some(Container::new(self, runtime, bundle, environment)?),
@@ -130,7 +130,7 @@ impl Step<'_> {
 
     /// The new process waits at its gate meanwhile, and tells what was said before its start.
     pub(super) fn note_fork(&mut self, local_id: usize, pid: i32) {
-        if self.extensions.have_left_marks {
+        if self.extensions.are_in_use {
             self.log_for_plugins();
             scene()
                 .job
@@ -205,7 +205,7 @@ impl Extensions {
     }
 
     fn tell(&self, outcome: Result<(), String>) -> Result<(), u8> {
-        if self.have_left_marks {
+        if self.are_in_use {
             _ = io::stderr().write_all(notices(&std::mem::take(&mut scene().said)).as_bytes());
         }
         outcome.map_err(complain).or(Err(1))

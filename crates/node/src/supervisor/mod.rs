@@ -142,7 +142,7 @@ impl Supervisor {
                     Work::SiteScripts(scripts) => run_site_scripts(scripts, step.cell.entrance(), step.uplink),
                 };
                 step.end_extensions();
-                let has_marked_supervisor = step.extensions.have_left_marks;
+                let has_marked_supervisor = step.extensions.are_in_use;
                 *aftermath =
                     Aftermath { usage: step.final_usage(), unkillable: step.unkillable, has_marked_supervisor };
                 outcome

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 use std::time::{Duration, Instant};
 
-use sluice_model::{StepId, StepNumber, Timestamp};
+use sluice_model::{StepId, Timestamp};
 
 use super::Holdings;
 use super::process::Totals;
@@ -22,11 +22,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(step: StepId, node: &str) -> Self {
-        // As Slurm's numbers for them come out.
-        let number = match step.number {
-            StepNumber::Batch => -5,
-            number => number.whole().numbered().map_or(-6, i64::from),
-        };
+        let number = step.number.as_in_slurm().cast_signed();
         let tags = (format!("job={},step={number}", step.run.job), format!("host={node}"));
         Self { tags, started: Instant::now(), last: HashMap::new(), lines: String::new() }
     }

@@ -13,6 +13,7 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{RootCertStore, ServerConfig};
 use sluice_config::{Daemon, SiteTls};
+use sluice_model::grammar::without_bom;
 
 use super::version_one::VersionOne;
 use super::{Authenticator, key_file};
@@ -92,13 +93,13 @@ impl Authenticator {
 
     fn read_key(&self, file: &Path, chain: Vec<CertificateDer<'static>>) -> Result<Arc<ServerConfig>, Box<dyn Cause>> {
         let text = key_file::read_secret(file, self.daemon_users(), 1..=key_file::MAX_BYTES)?;
-        Ok(tls::config_showing(chain, PrivateKeyDer::from_pem_slice(key_file::without_mark(&text))?)?)
+        Ok(tls::config_showing(chain, PrivateKeyDer::from_pem_slice(without_bom(&text))?)?)
     }
 }
 
 fn read_chain(file: &Path) -> Result<Vec<CertificateDer<'static>>, Box<dyn Cause>> {
     let text = std::fs::read(file)?;
-    let chain: Vec<_> = CertificateDer::pem_slice_iter(key_file::without_mark(&text)).collect::<Result<_, _>>()?;
+    let chain: Vec<_> = CertificateDer::pem_slice_iter(without_bom(&text)).collect::<Result<_, _>>()?;
     if chain.is_empty() { Err("it holds no certificate in PEM".into()) } else { Ok(chain) }
 }
 

@@ -7,14 +7,14 @@ use jsonwebtoken::DecodingKey;
 use serde_json::Value;
 
 use super::key::{SHORTEST_KEY, Secret};
-use super::key_file::without_mark;
+use sluice_model::grammar::without_bom;
 
 /// A proof is checked against each.
 const MAX_KEYS: usize = 256;
 
 /// The default first, and the others in the file's order. An error quotes no key.
 pub(super) fn parse(text: &[u8]) -> Result<Vec<Secret>, Box<dyn Error>> {
-    let set: Value = serde_json::from_slice(without_mark(text))?;
+    let set: Value = serde_json::from_slice(without_bom(text))?;
     let keys = set["keys"].as_array().filter(|keys| (1..=MAX_KEYS).contains(&keys.len()));
     let keys = keys.ok_or_else(|| format!("it must have a list of 1 to {MAX_KEYS} \"keys\""))?;
     let (mut secrets, mut ids, mut has_default) = (Vec::new(), HashSet::new(), false);

@@ -30,11 +30,6 @@ pub(crate) fn read_public(path: &Path, owners: &[Uid]) -> Result<Vec<u8>, Box<dy
     Ok(keys)
 }
 
-/// Without the byte order mark that some editors put first.
-pub(crate) fn without_mark(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
-}
-
 fn read(path: &Path, owners: &[Uid], forbidden_mode: u32, complaint: &str) -> Result<Vec<u8>, Box<dyn Error>> {
     let file = File::open(path)?;
     let metadata = file.metadata()?;

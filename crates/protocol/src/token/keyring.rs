@@ -8,7 +8,7 @@ use jsonwebtoken::{Algorithm, DecodingKey, DecodingKeyKind, EncodingKey, Header,
 use serde_json::Value;
 
 use super::provider;
-use crate::auth::key_file::without_mark;
+use sluice_model::grammar::without_bom;
 
 /// 2,048 to 8,192 bits.
 const MODULUS_BYTES: RangeInclusive<usize> = 256..=1024;
@@ -32,7 +32,7 @@ impl Keyring {
 
     /// Takes the keys of a JWKS that sign with RS256, and passes over the others.
     pub fn set_public(&mut self, jwks: &[u8]) -> Result<(), Box<dyn Error>> {
-        let set: Value = serde_json::from_slice(without_mark(jwks))?;
+        let set: Value = serde_json::from_slice(without_bom(jwks))?;
         for (place, key) in set["keys"].as_array().ok_or("it has no list of \"keys\"")?.iter().enumerate() {
             let is_or_lacks = |field, value: &str| key.get(field).is_none_or(|given: &Value| given == value);
             if key["kty"] != "RSA" || !is_or_lacks("alg", "RS256") || !is_or_lacks("use", "sig") {

@@ -5,17 +5,17 @@ use serde_saphyr::options::DuplicateKeyPolicy;
 
 use super::media::{Media, essence};
 use crate::Format;
+use sluice_model::grammar::without_bom;
 
 pub const MAX_BODY_BYTES: usize = 64 << 20;
 const MAX_DEPTH: usize = 64;
 /// Keys count too, and what a YAML alias stands for counts each time.
 const MAX_VALUES: usize = 1_000_000;
 const FORM: &str = "application/x-www-form-urlencoded";
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// No body is an empty object. The error names the place or the limit.
 pub fn parse(content_type: &str, bytes: &[u8]) -> Result<Value, String> {
-    let bytes = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes);
+    let bytes = without_bom(bytes);
     let Some(first) = bytes.trim_ascii_start().first() else { return Ok(Map::new().into()) };
     // `curl -d` calls whatever it sends a form.
     let is_untyped = content_type.is_empty() || essence(content_type).eq_ignore_ascii_case(FORM);

@@ -12,14 +12,15 @@ use super::record::{NULL, Record};
 use super::{Style, visibility};
 use crate::console::Failure;
 use crate::getopt::Value;
-use crate::scontrol::session::{Session, is_refusal, naming, one_job};
+use crate::scontrol::session::{Session, is_refusal, one_job};
 
 const UNKNOWN: &str = "Unknown";
 
 pub fn show(session: &mut Session, id: Option<&Value>) -> Result<(), Failure> {
     let malformed = || session.unless_quiet(Failure::plain("scontrol_print_job error: Invalid job id specified"));
     let named = id.map(|id| one_job(id).ok_or_else(malformed)).transpose()?;
-    let filter = JobFilter { visibility: visibility(session, id), ..naming(named.iter().cloned().collect()) };
+    let filter =
+        JobFilter { visibility: visibility(session, id), ..JobFilter::naming(named.iter().cloned().collect()) };
     if let Some(structured) = session.options.structured {
         return session.print(structured, |call| list_jobs(call, Some(filter), None));
     }
@@ -36,7 +37,7 @@ pub fn show(session: &mut Session, id: Option<&Value>) -> Result<(), Failure> {
         (Err(error), Some(job))
             if job.tasks.is_some()
                 && is_refusal(&error, Cause::InvalidJobId)
-                && session.stream(Query::Jobs(naming(vec![job.id.into()])), |_, _| Ok(()))?.is_ok() =>
+                && session.stream(Query::Jobs(JobFilter::naming(vec![job.id.into()])), |_, _| Ok(()))?.is_ok() =>
         {
             session.not_found("Job", job)
         }

@@ -10,7 +10,7 @@ use super::record::{NULL, Record};
 use super::{Style, visibility};
 use crate::console::Failure;
 use crate::getopt::Value;
-use crate::scontrol::session::{Session, naming};
+use crate::scontrol::session::Session;
 use crate::scontrol::words::not_built;
 
 pub fn show(session: &mut Session, id: Option<&Value>) -> Result<(), Failure> {
@@ -23,7 +23,7 @@ pub fn show(session: &mut Session, id: Option<&Value>) -> Result<(), Failure> {
     };
     let named: Option<JobRef> = id.map(|id| id.parse()).transpose().map_err(|error| failed(&error))?;
     let jobs = named.iter().map(|job| JobRef { step: None, ..job.clone() }).collect();
-    let filter = JobFilter { visibility: visibility(session, id), ..naming(jobs) };
+    let filter = JobFilter { visibility: visibility(session, id), ..JobFilter::naming(jobs) };
     let (style, number) = (Style::new(&session.options), named.as_ref().and_then(|job| job.step));
     let pick = |reply| if let Reply::Step(view) = reply { Some(view) } else { None };
     let mut views =

@@ -9,7 +9,7 @@ use super::{aborted, job_keys, no_changes, plain_value, resize, unsupported};
 use crate::console::{self, Failure};
 use crate::getopt::Value;
 use crate::scontrol::jobs::{self, first_refusal, job_list};
-use crate::scontrol::session::{Session, naming};
+use crate::scontrol::session::Session;
 use crate::scontrol::words::{Assignment, abbreviates};
 
 /// The edits, and the owner that `UserId` narrows the jobs to.
@@ -28,12 +28,13 @@ pub fn parse(assignments: &[Assignment], jobs: &str) -> Result<(Vec<JobEdit>, Op
 
 pub fn update_by_id(session: &mut Session, ids: &Value, assignments: &[Assignment]) -> Result<(), Failure> {
     let (edits, owner) = parse(assignments, ids)?;
-    send(session, JobFilter { users: owner.into_iter().collect(), ..naming(job_list(ids)?) }, edits, ids)
+    send(session, JobFilter { users: owner.into_iter().collect(), ..JobFilter::naming(job_list(ids)?) }, edits, ids)
 }
 
 pub fn update_by_name(session: &mut Session, name: &Value, assignments: &[Assignment]) -> Result<(), Failure> {
     let (edits, owner) = parse(assignments, name)?;
-    let filter = JobFilter { names: vec![name.text()], users: owner.into_iter().collect(), ..naming(Vec::new()) };
+    let filter =
+        JobFilter { names: vec![name.text()], users: owner.into_iter().collect(), ..JobFilter::naming(Vec::new()) };
     if session.jobs(filter.clone())?.map_err(|error| session.failed("slurm_load_jobs error", &error))?.is_empty() {
         let owner = owner.map(|uid| format!("user ID {uid} and ")).unwrap_or_default();
         return Err(Failure::error(format_args!("No jobs with {owner}name '{name}'")));
@@ -80,13 +81,13 @@ pub fn update_steps(session: &mut Session, id: &Value, assignments: &[Assignment
     if steps.is_empty() {
         return Ok(());
     }
-    let reply = session.change(Change::Control(naming(steps), JobVerb::Update(edits)))?;
+    let reply = session.change(Change::Control(JobFilter::naming(steps), JobVerb::Update(edits)))?;
     reply.and_then(first_refusal).map_err(|error| session.failed("slurm_update error", &error))
 }
 
 fn numbered_steps(session: &mut Session, job: JobRef) -> Result<Vec<JobRef>, Failure> {
     let id_of = |reply| if let Reply::Step(view) = reply { Some(view.step.id) } else { None };
-    let ids = session.collect(Query::Steps(naming(vec![job])), id_of)?;
+    let ids = session.collect(Query::Steps(JobFilter::naming(vec![job])), id_of)?;
     let ids = ids.map_err(|error| session.failed("slurm_update error", &error))?.into_iter();
     let numbered = ids.filter(|id| id.number.numbered().is_some());
     Ok(numbered.map(|id| JobRef { step: Some(id.number), ..id.run.job.into() }).collect())

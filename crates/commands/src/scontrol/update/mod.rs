@@ -13,6 +13,7 @@ mod tests;
 use std::fmt::Display;
 use std::str::FromStr;
 
+use sluice_model::grammar::names;
 use sluice_model::{Name, Text};
 
 pub use job_keys::JOB_KEYS;
@@ -149,8 +150,4 @@ fn optional_name(value: &Value) -> Option<Name> {
 
 fn optional<T: FromStr>(value: &Value) -> Result<Option<T>, T::Err> {
     (!value.is_empty()).then(|| value.parse()).transpose()
-}
-
-fn names(value: &Value) -> Vec<Name> {
-    value.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Name::from).collect()
 }

@@ -13,7 +13,7 @@ mod words;
 
 use http::Method;
 use sluice_model::grammar::JobRef;
-use sluice_model::message::{Change, JobFilter, JobVerb, Reply, Visibility};
+use sluice_model::message::{Change, JobFilter, JobVerb, Reply};
 use sluice_model::{Cause, Name, Refusal, Uid};
 use sluice_protocol::ClientError;
 
@@ -58,11 +58,6 @@ fn job_reference(text: &str) -> Result<JobRef, Problem> {
 
 fn names(list: &str) -> Vec<Name> {
     list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(Name::from).collect()
-}
-
-/// These jobs, wherever they are.
-fn naming(jobs: Vec<JobRef>) -> JobFilter {
-    JobFilter { jobs, visibility: Visibility::All, ..JobFilter::default() }
 }
 
 /// A number is taken as it is, so that a submission waits for no directory.

@@ -10,8 +10,8 @@ use sluice_model::{ArrayPart, ArrayTasks, Uid};
 use sluice_protocol::ClientError;
 
 use super::info::{JobInfo, Site};
+use super::job_reference;
 use super::words::ShowFlag;
-use super::{job_reference, naming};
 use crate::outcome::StateWord;
 use crate::shape::{Csv, Stream, Table, object};
 use crate::slurm::freshness::Freshness;
@@ -98,7 +98,7 @@ pub(super) fn get_jobs(call: &mut Call, Listing { update_time, flags }: Listing)
 pub(super) fn get_job(call: &mut Call, OneJob(job, _): OneJob) -> Result<Jobs, Problem> {
     let freshness = Freshness::ask(call)?;
     let job = JobRef { step: None, ..job.ok_or(Cause::InvalidJobId)? };
-    let replies = replies(call, Query::DetailedJobs(naming(vec![job])))?;
+    let replies = replies(call, Query::DetailedJobs(JobFilter::naming(vec![job])))?;
     let jobs = details(call, replies);
     Jobs::of(call, jobs, freshness)
 }
@@ -159,7 +159,7 @@ object!(takes SomeJobs, "", "", |t: &mut Table<(), SomeJobs>| {
 });
 
 pub(super) fn get_states(call: &mut Call, SomeJobs(jobs): SomeJobs) -> Result<States, Problem> {
-    list_states(call, Some(naming(jobs)))
+    list_states(call, Some(JobFilter::naming(jobs)))
 }
 
 pub fn list_states(call: &mut Call, filter: Option<JobFilter>) -> Result<States, Problem> {

@@ -6,7 +6,7 @@ use sluice_model::{Cause, Refusal, Uid};
 
 use super::description::Description;
 use super::optional::Nullable;
-use super::{control, job_reference, naming};
+use super::{control, job_reference};
 use crate::shape::{Table, object};
 use crate::{Call, Problem, Version};
 
@@ -42,7 +42,7 @@ pub(super) fn update(call: &mut Call, Named(job): Named, mut given: Description)
     if given.has_submission_fields() {
         call.warn("fields that only a submission can give, such as script and environment, are ignored");
     }
-    let filter = naming(vec![job.ok_or(Cause::InvalidJobId)?]);
+    let filter = JobFilter::naming(vec![job.ok_or(Cause::InvalidJobId)?]);
     given.user.map_or(Ok(()), |user| check_owner(call, &filter, user))?;
     let mut edits = given.take_edits()?;
     edits.extend(given.cpus.map(JobEdit::Cpus));

@@ -16,6 +16,8 @@
 //!
 //! A closure in a row that goes on with `.env(..)` needs its first parameter's type written out.
 
+mod help;
+
 use std::ffi::{OsStr, OsString};
 use std::fmt::{self, Display};
 use std::ops::Deref;
@@ -27,9 +29,6 @@ use crate::console::{self, Failure, Output};
 
 /// Tools parse this line to learn what they may ask for.
 pub const VERSION: &str = "slurm 25.05.3";
-
-const HELP_COLUMN: usize = 34;
-const USAGE_WIDTH: usize = 80;
 
 /// An option's argument. It derefs to a string in which bytes that are not UTF-8 are replaced.
 #[derive(Clone, Debug)]
@@ -119,20 +118,6 @@ impl About {
             (Argument::Optional(what), true) => format!("[={what}]"),
             (Argument::Optional(what), false) => format!("[{what}]"),
         }
-    }
-
-    fn help_line(&self) -> String {
-        let indent = if self.names.starts_with("--") { "      " } else { "  " };
-        let mut names = format!("{indent}{}{}  ", self.names.replace(' ', ", "), self.placeholder());
-        if names.len() > HELP_COLUMN {
-            names = format!("{}\n{:HELP_COLUMN$}", names.trim_end(), "");
-        }
-        let note = match self.support {
-            Support::Acts => "",
-            Support::Moot(_) => " (no effect here)",
-            Support::Unbuilt | Support::Refused => " (not built yet)",
-        };
-        format!("{names:HELP_COLUMN$}{}{note}\n", self.help)
     }
 }
 
@@ -426,29 +411,6 @@ impl<'a, T> Table<'a, T> {
         let name = self.name;
         Failure::plain(format_args!("{name}: {message}\nTry \"{name} --help\" for more information"))
             .with_status(self.syntax_status)
-    }
-
-    pub fn help(&self) -> String {
-        let synopsis = format!("Usage: {} [OPTIONS...] {}", self.name, self.operands);
-        let options: String = self.rows().map(|(about, _)| about.help_line()).collect();
-        let epilogue = self.epilogue.map(|text| format!("\n{}", text())).unwrap_or_default();
-        format!("{}\n{}\n\n{options}{epilogue}", synopsis.trim_end(), self.summary)
-    }
-
-    pub fn usage(&self) -> String {
-        let mut text = format!("Usage: {}", self.name);
-        let indent = text.len();
-        let mut column = indent;
-        let options = self.rows().map(|(about, _)| format!("[{}{}]", about.name(), about.placeholder()));
-        for word in options.chain([self.operands.to_owned()]).filter(|word| !word.is_empty()) {
-            if column + 1 + word.len() > USAGE_WIDTH {
-                text += &format!("\n{:indent$}", "");
-                column = indent;
-            }
-            text += &format!(" {word}");
-            column += 1 + word.len();
-        }
-        text + "\n"
     }
 }
 

@@ -354,7 +354,8 @@ impl World {
 
     /// Such a node owes no epilog.
     fn forget_runs_of_nodes_not_up(&mut self) {
-        if !self.machines_obey || !self.cluster.settings().scripts.epilog.are_set() {
+        let can_be_away = self.machines_obey || !self.config.helpers.helpers.is_empty();
+        if !can_be_away || !self.cluster.settings().scripts.epilog.are_set() {
             return;
         }
         let views = self.cluster.list_nodes(&caller(0), None, Default::default()).into_iter().flatten();

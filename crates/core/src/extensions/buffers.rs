@@ -119,7 +119,7 @@ impl Cluster {
         let next = match (&job.phase, buffer.stage) {
             (Phase::Pending, Stage::Unwanted | Stage::Queued | Stage::Complete) if is_free => Stage::Queued,
             (Phase::Pending, Stage::Queued | Stage::Complete) => Stage::Unwanted,
-            (Phase::Pending, Stage::StagingIn | Stage::StagingOut) if is_stuck && is_free => Stage::Teardown,
+            (Phase::Pending, Stage::StagingIn | Stage::StagingOut) if is_stuck && job.hold.is_none() => Stage::Teardown,
             (Phase::Running(_), Stage::StagedIn) => Stage::PreRun,
             (Phase::Ended(..), Stage::Unwanted | Stage::Queued) => Stage::Complete,
             (Phase::Ended(..), Stage::StagingIn | Stage::StagedIn) | (Phase::Completing(..), Stage::PreRun) => {

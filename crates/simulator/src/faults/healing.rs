@@ -177,8 +177,9 @@ impl Simulation {
         self.world.quiesce();
         let after = self.unfinished();
         // A node that returns to service with its registration is a good reason.
-        let is_down =
-            |statuses: &[Shared<NodeStatus>]| statuses.iter().map(|it| (it.down, it.drain)).collect::<Vec<_>>();
+        let is_down = |statuses: &[Shared<NodeStatus>]| {
+            statuses.iter().map(|it| (it.down, it.drain, it.invalid)).collect::<Vec<_>>()
+        };
         require(count(&after) == before || is_down(&nodes) != is_down(&self.node_statuses()), || {
             let started = after.iter().filter(|job| !job.is_pending()).map(|job| family(job)).collect::<BTreeSet<_>>();
             let reasons = waiting.iter().filter(|view| started.contains(&family(&view.job)));

@@ -2,7 +2,7 @@
 
 use sluice_model::BufferStage::{self, *};
 use sluice_model::JobId;
-use sluice_model::message::{CancelOptions, JobVerb, RequeueScope};
+use sluice_model::message::{CancelOptions, JobEdit, JobVerb, RequeueScope};
 
 use crate::scenario::{Scenario, minutes, seconds};
 
@@ -71,6 +71,18 @@ fn a_failed_stage_in_holds_the_job_and_a_release_begins_anew() {
             ("RUNNING", vec![StagingIn, Teardown, StagingIn, PreRun])
         );
     }
+}
+
+#[test]
+fn a_failed_job_that_is_released_before_its_begin_time_starts_at_that() {
+    let mut cluster = Scenario::buffering(0, "");
+    cluster.world.extensions.stage.exit_code = 1;
+    let job = cluster.submit("bb=1");
+    cluster.world.extensions.stage.exit_code = 0;
+    cluster.update(job, &[JobEdit::Begin(cluster.world.now() + minutes(5))]).unwrap();
+    cluster.control(job, JobVerb::Release).unwrap();
+    cluster.pass(minutes(5));
+    assert_eq!(cluster.state(job), "RUNNING");
 }
 
 #[test]

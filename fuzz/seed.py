@@ -20,7 +20,7 @@ from typing import Any
 ROOT = Path(__file__).parent.parent
 SITE = (ROOT / "fuzz/site/slurm.conf").read_text()
 TRANSCRIPTS = [path.read_text(errors="replace") for path in sorted(ROOT.glob("tests/transcripts/*/*.t"))]
-CLIENT = r"s(?:acct|acctmgr|alloc|attach|batch|bcast|cancel|control|diag|eff|info|prio|queue|report|run|share|stat)"
+CLIENT = r"s(?:acct|acctmgr|alloc|attach|batch|bcast|cancel|control|diag|eff|info|prio|queue|report|run|share|stat|trigger)"
 MOST_BYTES = 4096
 # Each option, key and field gets each of these.
 EDGES = (0, 1, 2**32 - 1, 2**63 - 1)
@@ -221,6 +221,11 @@ def main(program: str, folder: str, *more_folders: str) -> None:
         "grammars": (strings("model/tests/grammar/*", "model/src/grammar/*/tests"), ["model/src/grammar/*"]),
         "config": (config(more), ["config/src/**/*"]),
         "commands": (commands(), ["commands/src/**/*"]),
+        "crontabs": (iter(strings("commands/src/scrontab/*")), ["commands/src/scrontab/*"]),
+        "completions": (
+            (line for text in TRANSCRIPTS for line in re.findall(r"JobId=.* UserId=.*", text)),
+            ["commands/src/sacct/completion"],
+        ),
         "scripts": (scripts(more), ["commands/src/sbatch/*", "commands/src/job_options/*"]),
         "multi-prog": (["0 a 'b c' %t\n1-2,3 d %o \\\n e\n", "0 a\n* b\n"], ["commands/src/srun/multi_prog"]),
         "dumps": (

@@ -12,7 +12,7 @@ use crate::{cluster, jail};
 #[rustfmt::skip]
 const CLIENTS: &[&str] = &[
     "sacct", "sacctmgr", "salloc", "sattach", "sbatch", "sbcast", "scancel", "scontrol", "sdiag", "seff", "sinfo",
-    "sprio", "squeue", "sreport", "srun", "sshare", "sstat",
+    "sprio", "squeue", "sreport", "srun", "sshare", "sstat", "scrontab", "strigger",
 ];
 
 /// A command on each line, after any `NAME=VALUE`. A tab stands for a space within a word.
@@ -48,6 +48,10 @@ fn run_line(line: &[u8]) {
     let variables: Vec<_> = words.iter().map_while(|word| word.split_once_str("=")).collect();
     let Some((name, arguments)) = words[variables.len()..].split_first() else { return };
     let Some(name) = CLIENTS.iter().find(|client| client.as_bytes() == name) else { return };
+    // Without a file it would start an editor, or read standard input.
+    if *name == "scrontab" && !matches!(arguments, [only] if only == b"/tmp/file" || only == b"-l") {
+        return;
+    }
     if ["squeue", "sinfo"].contains(name) && arguments.iter().any(|word| may_iterate(word)) {
         return;
     }

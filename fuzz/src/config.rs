@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use sluice_config::{Config, DbdConfig};
+use sluice_config::{Config, DbdConfig, KafkaProperties};
 use sluice_simulator::{Figures, Report, Trace, one_core_nodes, replay};
 
 use crate::cluster;
@@ -24,6 +24,7 @@ pub fn files(input: &[u8]) {
         }
     }
     _ = DbdConfig::load(&folder.join(DbdConfig::FILE_NAME)).map(|config| config.effective(String::new()));
+    _ = KafkaProperties::load(&folder.join("kafka.conf"));
     let Ok(config) = Config::load(&folder.join("slurm.conf")).map_err(|faults| faults.to_string()) else { return };
     config.effective();
     if config.nodes.len() <= MOST_NODES {

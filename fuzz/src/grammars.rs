@@ -22,7 +22,7 @@ pub fn all(input: &[u8]) {
     each!(survives(text): HostList, TimeLimit, Signal, WarningSignal, MailTypes, TaskSet, ArraySpec, JobRef);
     each!(survives(text): Dependencies, Constraint, NodeCount, Licences, GresList, GpuClocks, TresBind);
     each!(survives(text): Distribution, RepeatedCounts, Export, CpuBind, MemBind);
-    each!(prints(text): Megabytes, Age, X11Nodes);
+    each!(prints(text): Megabytes, Age, X11Nodes, Capacity, Profile);
     _ = (text.parse::<SamplingIntervals>(), text.parse::<StateLocation>(), scaled_number::<u64>(text));
     _ = parse_duration(text).map(|duration| duration.map(|it| format!("{} {}", Compact(it), Padded(it))));
     for moment in [parse_moment, parse_moment_of_today].map(|parse| parse(text, NOW, &TimeZone::UTC)) {

@@ -22,6 +22,8 @@ const TARGETS: &[Target] = &[
     Target("grammars", Text, grammars::all),
     Target("config", Text, config::files),
     Target("commands", Text, commands::lines),
+    Target("crontabs", Text, |table| commands::with_file("scrontab /tmp/file\nscrontab -l", table)),
+    Target("completions", Text, |lines| commands::with_file("sacct -a -S 2000-01-01 -f /tmp/file -o ALL", lines)),
     Target("scripts", Text, |script| commands::with_file("sbatch /tmp/file", script)),
     Target("multi-prog", Text, |file| commands::with_file("srun --jobid=1 --overlap --multi-prog /tmp/file", file)),
     Target("dumps", Text, |file| commands::with_file("sacctmgr load /tmp/file", file)),

@@ -38,6 +38,8 @@ const TOOLS_OF_SOME_CASES: &[(&str, &str)] = &[
     ("crun", "crun --"),
     ("busybox", "busybox"),
     ("sshd", "sshd -f"),
+    ("/usr/share/doc/lua-filesystem", "require \"lfs\""),
+    ("podman", "podman --"),
     ("kcat", "kcat -"),
     ("influxd", "influxd run"),
     ("/var/cache/sluice-tests/opensearch/bin/opensearch", "lone-opensearch"),

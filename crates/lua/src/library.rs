@@ -1,6 +1,7 @@
 //! The table `slurm`, as every script finds it.
 
 use std::cell::RefCell;
+use std::env::consts::ARCH;
 
 use mlua::{Function, Lua, MultiValue, Scope, Table};
 use sluice_config::LogLevel;
@@ -59,6 +60,18 @@ pub(crate) fn install(lua: &Lua, cluster: &str, functions: &[String], tables: &[
     // Debian's Slurm has Lua 5.1, and this is what scripts for that miss first.
     lua.globals().set("unpack", lua.globals().get::<Table>("table")?.get::<Function>("unpack")?)?;
     lua.globals().set("slurm", slurm)
+}
+
+/// Adds the distributions' folders of modules, and takes out the working directory, which may be anyone's.
+pub(crate) fn set_search_paths(lua: &Lua) -> mlua::Result<()> {
+    let package: Table = lua.globals().get("package")?;
+    let of_c = format!("/usr/lib64/lua/5.4/?.so;/usr/lib/{ARCH}-linux-gnu/lua/5.4/?.so;/usr/lib/lua/5.4/?.so");
+    for (name, more) in [("path", "/usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua"), ("cpath", &of_c)] {
+        let usual: String = package.get(name)?;
+        package
+            .set(name, usual.split(';').filter(|it| it.starts_with('/')).chain([more]).collect::<Vec<_>>().join(";"))?;
+    }
+    Ok(())
 }
 
 /// For as long as the scope lasts.

@@ -124,6 +124,7 @@ impl Script {
         // SAFETY: this lets a script load C modules, such as luaposix. The site's scripts are trusted like its plugins.
         let lua = unsafe { Lua::unsafe_new() };
         lua.set_memory_limit(MOST_MEMORY)?;
+        library::set_search_paths(&lua)?;
         library::install(&lua, &source.cluster, &source.functions, &source.tables)?;
         let script = Self { lua, file_name: source.file_name.clone() };
         script.with_host(host, |lua| lua.load(source.code()).set_name(format!("@{}", source.file_name)).exec())?;

@@ -4,9 +4,10 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use bstr::ByteSlice;
 use sluice_model::grammar::HostList;
 use sluice_model::message::{Change, Query, Reply};
-use sluice_model::{JobId, Support, Trigger, TriggerEvents as Events, TriggerFilter, TriggerRequest, Uid};
+use sluice_model::{JobId, Support, Text, Trigger, TriggerEvents as Events, TriggerFilter, TriggerRequest, Uid};
 use sluice_protocol::{Client, ClientError};
 
 use crate::console::{self, Failure, Output};
@@ -26,6 +27,7 @@ pub struct Options {
     id: Option<u32>,
     owner: Option<Uid>,
     cluster: Option<Value>,
+    is_of_nodes: bool,
     no_header: bool,
     quiet: bool,
     verbose: bool,
@@ -73,8 +75,14 @@ pub const TABLE: Table<Options> = Table::new("strigger", "", "Run a program when
     refused("-h --primary_database_failure", "The database fails"),
     refused("-H --primary_database_resumed_operation", "The database is back"),
     Opt::value("-j --jobid", "JOB", "The job, or its nodes", |o, v| parsed(v, "--jobid").map(|id| o.request.job = Some(JobId(id)))),
-    Opt::optional("-n --node", "HOSTS", "These nodes, or all", |o, v| v.map(|v| parsed(v, "--node")).transpose().map(|nodes| o.request.nodes = nodes)),
-    Opt::value("-o --offset", "SECONDS", "So long after the event; with --time it can be negative", |o, v| parsed(v, "--offset").map(|it| o.request.offset = it)),
+    Opt::optional("-n --node", "HOSTS", "These nodes, or all", |o, v| {
+        o.is_of_nodes = true;
+        v.map(|v| parsed(v, "--node")).transpose().map(|nodes| o.request.nodes = nodes)
+    }),
+    Opt::value("-o --offset", "SECONDS", "So long after the event; with --time it can be negative", |o, v| {
+        let offset = parsed::<i64>(v, "--offset")?.try_into().ok().filter(|it: &i16| it.unsigned_abs() <= 32_000);
+        offset.map(|it| o.request.offset = it).ok_or_else(|| Failure::error("The --offset parameter must be between +/-32000"))
+    }),
     Opt::value("-p --program", "PATH", "The program, and any arguments", |o, v| {
         o.request.program = v.text();
         Ok(())
@@ -136,6 +144,7 @@ pub fn main(args: Vec<OsString>) -> ExitCode {
 }
 
 fn check(mode: Mode, request: &TriggerRequest, filter: TriggerFilter) -> Result<(), &'static str> {
+    let program = Text::from(request.program.fields_with(char::is_whitespace).next().unwrap_or_default());
     match mode {
         Mode::Clear if filter == TriggerFilter::default() => {
             Err("You must specify a --id, --jobid, or --user to clear")
@@ -147,8 +156,24 @@ fn check(mode: Mode, request: &TriggerRequest, filter: TriggerFilter) -> Result<
             Err("You must specify a --jobid value")
         }
         _ if !request.program.starts_with(b"/") => Err("The --program value must start with \"/\""),
+        _ if !program.as_path().is_file() => Err("Invalid --program value, file not found"),
         _ if request.job.is_some() && request.nodes.is_some() => Err("You cannot specify both --jobid and --node"),
         Mode::Set => Ok(()),
+    }
+}
+
+fn names(events: Events) -> String {
+    events.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect::<Vec<_>>().join(",")
+}
+
+/// Its kind, and which.
+fn subject(request: &TriggerRequest) -> (&'static str, String) {
+    let daemon = ["slurmctld", "slurmdbd"].into_iter().find(|it| names(request.events).contains(it));
+    match (request.job, &request.nodes) {
+        (Some(job), _) => ("job", job.to_string()),
+        (_, Some(nodes)) => ("node", nodes.to_string()),
+        _ if request.events == Events::BURST_BUFFER => ("other", "(null)".into()),
+        _ => (daemon.unwrap_or("node"), "*".into()),
     }
 }
 
@@ -157,8 +182,11 @@ fn list<'a>(triggers: impl Iterator<Item = &'a Trigger>, options: &Options, out:
     let asked: HashSet<String> = wanted.nodes.iter().flat_map(HostList::iter).collect();
     let is_wanted = |it: &&Trigger| {
         let meets = |nodes: &HostList| nodes.iter().any(|node| asked.contains(&node));
-        let is_of_nodes = it.request.job.is_none() && it.request.nodes.as_ref().is_none_or(meets);
-        it.request.events.contains(wanted.events) && (asked.is_empty() || is_of_nodes)
+        let is_of_nodes = subject(&it.request).0 == "node";
+        let wants_nodes = options.is_of_nodes || (wanted.job.is_none() && wanted.events.intersects(Events::OF_NODES));
+        it.request.events.contains(wanted.events)
+            && (is_of_nodes || !wants_nodes)
+            && (asked.is_empty() || it.request.nodes.as_ref().is_none_or(meets))
     };
     let triggers: Vec<_> = triggers.filter(is_wanted).collect();
     if options.verbose {
@@ -168,14 +196,7 @@ fn list<'a>(triggers: impl Iterator<Item = &'a Trigger>, options: &Options, out:
         writeln!(out, "TRIG_ID RES_TYPE   RES_ID TYPE                                OFFSET USER     FLAGS PROGRAM")?;
     }
     for Trigger { id, owner, request, .. } in triggers {
-        let events =
-            request.events.iter_names().map(|(name, _)| name.to_ascii_lowercase()).collect::<Vec<_>>().join(",");
-        let (kind, subject) = match (request.job, &request.nodes) {
-            (Some(job), _) => ("job", job.to_string()),
-            (_, Some(nodes)) => ("node", nodes.to_string()),
-            _ if request.events == Events::BURST_BUFFER => ("other", "*".into()),
-            _ => (["slurmctld", "slurmdbd"].into_iter().find(|it| events.contains(it)).unwrap_or("node"), "*".into()),
-        };
+        let (events, (kind, subject)) = (names(request.events), subject(request));
         let (offset, user, flags) = (request.offset, &owner.name, if request.is_permanent { "PERM" } else { "" });
         writeln!(
             out,

@@ -50,6 +50,8 @@ pub(crate) enum Input {
     /// Up to this serial.
     CompletionsDelivered(u64),
     Happened(TriggerEvents),
+    /// For a refusal that takes one in Slurm.
+    SkipJobId,
     /// Answered once it is committed.
     Accounting(News, oneshot::Sender<Reply>),
     Stop,
@@ -176,6 +178,7 @@ impl Engine {
             Input::BufferStaged(job, call, result) => self.cluster.buffer_script_ended(job, call, result),
             Input::BufferPools(pools) => self.cluster.set_buffer_pools(pools),
             Input::CompletionsDelivered(last) => self.cluster.completions_delivered(last),
+            Input::SkipJobId => _ = self.cluster.take_job_id(),
             Input::Happened(events) => self.cluster.pull_triggers(events),
             Input::Accounting(news, answer) => {
                 match news {
@@ -270,7 +273,7 @@ impl Engine {
                     Input::ScriptEnded(..) | Input::BufferStaged(..) => {}
                     // The next one says it again.
                     Input::BufferPools(_) | Input::CompletionsDelivered(_) => {}
-                    Input::Happened(_) => {}
+                    Input::Happened(_) | Input::SkipJobId => {}
                 },
                 _ = probes.tick() => if lock(&self.context.store).probe().is_ok() {
                     tracing::info!("the state can be saved again");

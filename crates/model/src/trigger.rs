@@ -34,6 +34,13 @@ stored_as_bits!(TriggerEvents);
 
 impl TriggerEvents {
     pub const OF_JOBS: Self = Self::TIME.union(Self::FINI);
+    pub const OF_NODES: Self = Self::UP
+        .union(Self::DOWN)
+        .union(Self::FAIL)
+        .union(Self::IDLE)
+        .union(Self::DRAINING)
+        .union(Self::DRAINED)
+        .union(Self::RESUME);
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Encode, Decode)]

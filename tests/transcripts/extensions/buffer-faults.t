@@ -11,7 +11,7 @@ A stage of burst_buffer.lua that hangs holds only its own job, and one that a cr
 
   $ sbatch -Q -J loop --bb '#BB_LUA' --wrap true 2>&1 | head -n 1
   sbatch: error: User root can not allocate burst buffers
-  $ for name in loop fine; do as-user user1 sbatch -Q -J $name --bb '#BB_LUA' --wrap true; done
+  $ for name in loop fine; do as-user user1 sbatch -Q -J $name --bb capacity=1 --wrap true; done
   $ await 'test -s copies'; squeue -h -j 2 -o %T
   STAGE_OUT
   $ await 'squeue -h -j 1 -o %r' 'burst_buffer/lua: slurm_bb_setup: timed out'; scancel 1

@@ -17,7 +17,10 @@ use crate::getopt::{Applied, Argument};
 const SET: &str = "set";
 const UNSET: &str = "unset";
 /// What Slurm gives for these options when they are not set.
-const BLANKS: [(&str, &str); 8] = [
+const BLANKS: [(&str, &str); 11] = [
+    ("nice", "-2"),
+    ("ntasks-per-node", "-2"),
+    ("immediate", "0"),
     ("nodes", "1-0"),
     ("ntasks", "1"),
     ("cpus-per-task", "0"),

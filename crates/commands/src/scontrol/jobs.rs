@@ -52,8 +52,8 @@ pub fn refused_in(reply: Reply) -> Refused {
 /// Makes a change to the jobs that were typed as `what`.
 pub fn apply(session: &mut Session, change: Change, what: impl Display) -> Result<(), Failure> {
     let answer = session.change(change)?;
-    let was_accepted = matches!(&answer, Ok(Reply::Controlled(refused)) if refused.is_empty());
-    crate::console::pass_on_remarks(&session.cluster()?.1, was_accepted);
+    // As in Slurm, they are errors even if the change is made.
+    crate::console::pass_on_remarks(&session.cluster()?.1, false);
     let failure = match answer {
         Ok(reply) => worded(refused_in(reply)),
         Err(ClientError::Refused(refusal)) => Some(refusal_for(what, &refusal)),

@@ -150,7 +150,8 @@ impl Editor<'_> {
         let parser = self.parser.take().map_or_else(|| Parser::for_site(Command::Sbatch, Some(self.settings)), Ok)?;
         let parser = self.parser.insert(parser);
         let job = |entry: &Entry| {
-            job(entry, parser, &home, self.settings).map_err(|failure| errors().then(issue(entry)).then(failure))
+            job(entry, parser, &home, self.settings)
+                .map_err(|failure| errors().then(issue(entry)).then(failure).with_status(1))
         };
         let jobs = entries.iter().map(job).collect::<Result<_, _>>()?;
         self.send(Some(text), &entries, jobs)

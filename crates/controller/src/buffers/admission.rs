@@ -44,7 +44,9 @@ pub(crate) async fn validate(context: &Context, job: &mut Applicant<'_>, host: &
     {
         return Err(invalid(format!("the directives can have {MOST_DIRECTIVE_BYTES} bytes at most")));
     }
-    let directives = directives::settle(&directives, job.request, owner);
+    // `--bb` may leave the mark out.
+    let mark = if directives.starts_with(b"#") { String::new() } else { format!("{} ", settings.directive) };
+    let directives = directives::settle(&[mark.as_bytes(), &directives].concat(), job.request, owner);
     let (pool, size) = directives::space(&directives, &settings.directive).map_err(invalid)?;
     let size = match &pool {
         Some(name) => {
@@ -66,7 +68,10 @@ pub(crate) async fn validate(context: &Context, job: &mut Applicant<'_>, host: &
         "slurm_bb_job_process",
         [script.path(), owner.uid.to_string().into(), owner.gid.to_string().into(), info],
     );
-    verdict(context.buffer_script.call(call, settings.validation_limit, host).await).map_err(invalid)?;
+    if let Err(cause) = verdict(context.buffer_script.call(call, settings.validation_limit, host).await) {
+        _ = context.inputs.send(crate::engine::Input::SkipJobId).await;
+        return Err(invalid(cause));
+    }
     job.request.extras_mut().burst_buffer = Some(BufferRequest { directives, pool, size });
     Ok(())
 }

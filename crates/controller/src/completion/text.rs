@@ -94,6 +94,7 @@ pub(super) fn variables(view: &JobView, cluster: &str) -> Environment {
         ("STATEREASONPREV", job.trail.last_block.as_ref().map_or("None".into(), |reason| reason.to_string())),
         ("PATH", sluice_daemon::script::SEARCH_PATH.into()),
     ]);
+    variables.set_some("TZ", std::env::var("TZ").ok());
     variables.set_some("HETJOBID", job.component.map(|component| component.leader));
     variables.set_some("HETJOBOFFSET", job.component.map(|component| component.offset));
     variables.extend([("JOBNAME", request.name.clone()), ("WORK_DIR", request.launch.work_dir.clone())]);

@@ -7,7 +7,7 @@ use sluice_model::message::{JobView, PartitionView};
 use sluice_model::{JobRequest, JobState, OverSubscribe, PartitionState, Roll, Timestamp, Tres, User};
 
 use super::request;
-use super::values::{joined, minutes, per_cpu, per_node, seconds};
+use super::values::{joined, memory, minutes, per_cpu, per_node, seconds};
 
 /// `slurm.jobs` is a copy, which takes about a second for so many.
 const MOST_JOBS: usize = 50_000;
@@ -34,7 +34,7 @@ pub(crate) fn job(view: &JobView) -> Value {
     let (job, asked, now) = (&view.job, view.job.request(), Timestamp::now());
     let allocated = job.run().map(|run| &run.bill.tres);
     let tres = |tres: Option<&Tres>| Value::shown(tres);
-    let own: [(&str, Value); 34] = [
+    let own: [(&str, Value); 39] = [
         ("job_id", job.id.0.into()),
         ("job_state", state_number(job.state()).into()),
         ("array_job_id", job.array.as_ref().map_or(0, |part| part.array.0).into()),
@@ -61,6 +61,11 @@ pub(crate) fn job(view: &JobView) -> Value {
         ("total_nodes", view.allocated_nodes().into()),
         ("total_cpus", view.allocated_cpus().into()),
         ("min_nodes", view.demand.min_nodes.into()),
+        ("max_nodes", asked.resources.nodes.as_ref().and_then(|it| it.max).unwrap_or(0).into()),
+        ("max_cpus", NO_VAL.into()),
+        ("reboot", u32::from(asked.reboot).into()),
+        ("time_min", asked.time_min.map_or(0_u32.into(), |limit| minutes(Some(limit)))),
+        ("pn_min_memory", memory(view.memory_rule())),
         ("min_cpus", view.demand.cpus.into()),
         ("min_mem_per_node", per_node(view.memory_rule()).into()),
         ("min_mem_per_cpu", per_cpu(view.memory_rule()).into()),

@@ -120,12 +120,18 @@ async fn run_script(context: &Context, job: &mut Applicant<'_>, host: &mut Scrip
     let mut fields = description(job.request, &job.owner.user, host);
     let offset = job.offset.unwrap_or(NO_VAL);
     fields.extend(
-        [("het_job_offset", offset), ("pack_job_offset", offset), ("immediate", job.is_immediate.into())]
-            .map(|(name, it)| (name, it.into())),
+        [
+            ("het_job_offset", offset),
+            ("pack_job_offset", offset),
+            ("immediate", job.is_immediate.into()),
+            ("end_time", 0),
+        ]
+        .map(|(name, it)| (name, it.into())),
     );
     if let SubmissionKind::Batch { script, environment } = &*job.kind {
         let variables = Environment::from_block(environment);
         let variables = variables.iter().map(|(name, value)| (name.clone(), value.clone().into()));
+        fields.extend(job.request.launch.stdin.is_none().then(|| ("std_in", "/dev/null".into())));
         fields.extend([("script", script.clone().into()), ("environment", Value::table(variables))]);
     }
     let (filter, before) = (&context.submit_script, Value::table(fields));

@@ -2,10 +2,10 @@
 
 use super::{FILE, description, fault, report_unheeded, time_limit};
 use crate::context::Context;
-use crate::lua::{ScriptHost, records, request};
+use crate::lua::{ScriptHost, records, request, values};
 use sluice_config::SubmitFilter;
 use sluice_core::Caller;
-use sluice_lua::{Call, INFINITE, NO_VAL, Value};
+use sluice_lua::{Call, INFINITE, NO_VAL, NO_VAL16, Value};
 use sluice_model::grammar::TimeLimit;
 use sluice_model::message::{Adjustment, JobEdit, JobFilter, JobVerb, JobView, Ruling};
 use sluice_model::{Cause, JobRequest, Refusal, Timestamp};
@@ -72,8 +72,17 @@ async fn rule(
     let mut edits: Vec<JobEdit> = edits.iter().map(|edit| in_absolute_terms(edit, job)).collect();
     let mut asked = request::of_edits(&edits);
     let mut fields = description(&asked, job.job.owner(), host);
-    fields.retain(|(name, _)| *name != "min_cpus" || asked.resources.tasks.is_some());
-    fields.insert(0, ("min_cpus", NO_VAL.into()));
+    let end = edits.iter().find_map(|edit| if let JobEdit::EndTime(end) = edit { Some(*end) } else { None });
+    // Later fields win. These have other values when they are not given than in a new job.
+    let blanks = [
+        ("min_cpus", asked.resources.tasks.is_none().then_some(NO_VAL)),
+        ("mail_type", asked.mail_types.is_none().then_some(NO_VAL16)),
+        ("contiguous", (!edits.iter().any(|edit| matches!(edit, JobEdit::Contiguous(_)))).then_some(NO_VAL16)),
+        ("het_job_offset", Some(0)),
+        ("immediate", Some(0)),
+    ];
+    fields.extend(blanks.into_iter().filter_map(|(name, blank)| Some((name, blank?.into()))));
+    fields.push(("end_time", values::seconds(end)));
     let as_given = asked.clone();
     let is_cleared = |it: &&request::Field| {
         (it.get)(&as_given).is_nil() && (it.edit)(&as_given).is_some_and(|it| edits.contains(&it))

@@ -27,7 +27,7 @@ impl Cluster {
         Some(JobId(start))
     }
 
-    pub(crate) fn take_job_id(&mut self) -> JobId {
+    pub fn take_job_id(&mut self) -> JobId {
         self.set_last_job(self.next_job_id());
         self.counters.last_job
     }

@@ -16,6 +16,9 @@ pub(super) fn hold(
     if job.has_ended() {
         return Err(Cause::JobFinished.into());
     }
+    if job.request().extras().cron.is_some() {
+        return Err(Cause::CronJobFixed.into());
+    }
     // An owner's hold must not take the place of one that the owner could not lift.
     if job.hold != Some(Hold::Admin) || caller.is_operator() {
         for job in records_for(cluster, job, tasks) {
@@ -36,6 +39,7 @@ pub(super) fn release(
         _ if job.has_ended() => return Err(Cause::JobFinished.into()),
         Some(Hold::Admin) if !caller.is_operator() => return Err(Cause::AccessDenied.into()),
         Some(_) => {}
+        None if job.request().extras().cron.is_some() => return Err(Cause::CronJobFixed.into()),
         None => return Ok(()),
     }
     for mut job in records_for(cluster, job, tasks) {

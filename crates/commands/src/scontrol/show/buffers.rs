@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sluice_model::grammar::{Capacity, TimeFormat};
 use sluice_model::message::{Query, Reply};
-use sluice_model::{BufferView, BuffersView};
+use sluice_model::{BufferStage, BufferView, BuffersView};
 
 use crate::console::Failure;
 use crate::getopt::Value;
@@ -43,8 +43,10 @@ fn lines(BuffersView { pools, buffers, settings }: &BuffersView) -> Vec<String> 
             TimeFormat::from_env().format(*created),
             pool.as_deref().unwrap_or("(null)"),
         );
+        let is_in_use = matches!(stage, BufferStage::StagedIn | BufferStage::PreRun | BufferStage::Running);
+        let state = if is_in_use { "allocated".into() } else { stage.to_string() };
         lines.push(format!(
-            "    JobID={job} CreateTime={created} Pool={pool} Size={} State={stage} {user}",
+            "    JobID={job} CreateTime={created} Pool={pool} Size={} State={state} {user}",
             Capacity(*size)
         ));
         by_user.entry(user).and_modify(|used| *used = used.saturating_add(*size)).or_insert(*size);

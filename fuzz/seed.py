@@ -20,7 +20,9 @@ from typing import Any
 ROOT = Path(__file__).parent.parent
 SITE = (ROOT / "fuzz/site/slurm.conf").read_text()
 TRANSCRIPTS = [path.read_text(errors="replace") for path in sorted(ROOT.glob("tests/transcripts/*/*.t"))]
-CLIENT = r"s(?:acct|acctmgr|alloc|attach|batch|bcast|cancel|control|diag|eff|info|prio|queue|report|run|share|stat|trigger)"
+CLIENT = (
+    r"s(?:acct|acctmgr|alloc|attach|batch|bcast|cancel|control|diag|eff|info|prio|queue|report|run|share|stat|trigger)"
+)
 MOST_BYTES = 4096
 # Each option, key and field gets each of these.
 EDGES = (0, 1, 2**32 - 1, 2**63 - 1)

@@ -14,9 +14,10 @@ A step's journal. Were it taken for one that never started, the job would run tw
   $ cat whole > $journal; daemon start n1; scancel 1; await-idle; cat runs
   once
 
-The accounting database, with a write-ahead log from a crash.
+The accounting database, with a write-ahead log from a crash. The log must not hold all of its pages, or nothing is lost.
 
-  $ db=/srv/run/accounting.db; daemon stop slurmdbd; daemon start slurmdbd; sacctmgr -i add account kept > /dev/null
+  $ db=/srv/run/accounting.db; daemon stop slurmdbd; sql 'PRAGMA wal_checkpoint(TRUNCATE)' > /dev/null
+  $ daemon start slurmdbd; sacctmgr -i add account kept > /dev/null
   $ daemon kill slurmdbd; cp $db whole
   $ : > $db; refused slurmdbd $db $db-wal
   /srv/run/accounting.db is cut short; restore it from a backup, or move /srv/run/accounting.db* away to start with no history or accounts
